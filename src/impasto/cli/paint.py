@@ -1,0 +1,154 @@
+"""`impasto paint`, for a picture, a folder or a video."""
+
+import time
+from pathlib import Path
+
+import click
+
+from impasto.cli import declare
+from impasto.cli.console import say, show_progress
+from impasto.cli.outputs import Output, default_name
+from impasto.errors import OptionError, require
+from impasto.files import free_name
+from impasto.jobs.order import Order
+from impasto.media.formats import VIDEO_SUFFIXES
+from impasto.media.read import is_animated_gif, read_picture, result_size
+from impasto.media.write import output_format, write_image, write_result
+from impasto.methods.table import METHODS, Finish, Optimised, parse_options
+from impasto.progress import Progress
+
+_METHODS = "\b\nMethods:\n" + "\n".join(f"  {name:9} {m.summary}" for name, m in METHODS.items())
+
+
+@click.command(epilog=_METHODS)
+@click.argument("photo", type=declare.PATH)
+@click.argument("styles", metavar="STYLE...", nargs=-1, required=True)
+@click.option(
+    "-o",
+    "--output",
+    type=declare.PATH,
+    metavar="OUT",
+    help="Its ending sets the format. [default: PHOTO-STYLE.png]",
+)
+@click.option("-m", "--method", default="meta", metavar="METHOD", help="See below. [default: meta]")
+@declare.options(Finish.declared())
+@click.option(
+    "--mask",
+    "masks",
+    type=declare.PATH,
+    multiple=True,
+    metavar="FILE",
+    help="Paint where it is white. Give one, or one for each style.",
+)
+@declare.method_options()
+@click.option(
+    "--preview-every",
+    type=click.FloatRange(0),
+    metavar="SECONDS",
+    help="Keep OUT.preview.png up to date while optimising.",
+)
+@click.option("--overwrite", is_flag=True, help="For a folder: replace results made another way.")
+@click.option("--cluster", metavar="ADDRESS", help="For a folder: run on this Dask scheduler.")
+def paint(
+    photo: Path,
+    styles: tuple[str, ...],
+    output: Path | None,
+    method: str,
+    masks: tuple[Path, ...],
+    preview_every: float | None,
+    overwrite: bool,
+    cluster: str | None,
+    **values: object,
+) -> int:
+    """Repaint PHOTO, a picture, folder or video, in STYLE, a painting or a tuned file."""
+    finish, rest = Finish.take(values)
+    order = Order(styles, method, parse_options(method, rest), finish, masks)
+    inputs = [photo, *order.files()]
+    # An animated GIF is a video, unless the output's name asks for a still picture.
+    moving_output = output is None or output.suffix.lower() in (*VIDEO_SUFFIXES, ".gif")
+    is_video = photo.suffix.lower() in VIDEO_SUFFIXES or (moving_output and is_animated_gif(photo))
+    if preview_every is not None and (
+        photo.is_dir() or is_video or not isinstance(order.options, Optimised)
+    ):
+        raise OptionError("--preview-every applies only to one picture and an optimising method")
+    if photo.is_dir():
+        return _paint_folder(
+            photo,
+            output or default_name([photo.resolve().name, styles[0]], ""),
+            order,
+            overwrite,
+            cluster,
+        )
+    if cluster or overwrite:
+        raise OptionError(f"{'--cluster' if cluster else '--overwrite'} applies only to a folder")
+    target = Output(
+        output, default_name([photo, styles[0]], ".mp4" if is_video else ".png"), inputs
+    )
+    if is_video:
+        _paint_video(photo, target, order)
+    else:
+        _paint_picture(photo, target, order, preview_every)
+    return 0
+
+
+def _paint_picture(photo: Path, output: Output, order: Order, preview_every: float | None) -> None:
+    output_format(output.path, bits=order.finish.bits)
+    picture = read_picture(photo)
+    output_format(output.path, result_size(picture.rgb.size, order.finish.size))
+    preview_path = free_name(output.path.with_suffix(".preview.png"))
+    latest: Progress | None = None
+    previewed = time.monotonic()
+    try:
+        with show_progress() as show:
+
+            def watch(progress: Progress) -> None:
+                nonlocal latest, previewed
+                show(progress)
+                if progress.preview:
+                    latest = progress
+                    if preview_every is not None and time.monotonic() - previewed >= preview_every:
+                        write_image(progress.preview(), preview_path)
+                        previewed = time.monotonic()
+
+            result = order.painter(show).render(picture, order.finish, order.masks, watch)
+    except KeyboardInterrupt:
+        if latest and latest.preview:
+            partial = output.path.with_suffix(".partial.png")
+            partial = free_name(partial)
+            write_image(latest.preview(), partial)
+            say(f"Interrupted; the picture so far is in {partial}")
+        raise
+    path = output.path
+    write_result(result, path)
+    click.echo(path)
+
+
+def _paint_video(clip: Path, output: Output, order: Order) -> None:
+    require("painting a video", "video", "av", "cv2")
+    from impasto.jobs.video import paint_video
+
+    path = output.path
+    with show_progress() as show:
+        paint_video(clip, path, order, show)
+    click.echo(path)
+
+
+def _paint_folder(
+    source: Path, target: Path, order: Order, overwrite: bool, cluster: str | None
+) -> int:
+    from impasto.jobs.folder import paint_folder
+
+    with show_progress() as show:
+        tally = paint_folder(
+            source,
+            target,
+            order,
+            overwrite,
+            cluster,
+            show,
+            lambda problem: say(f"impasto: {problem}"),
+        )
+    click.echo(
+        f"{target}: {tally.painted} painted, {tally.skipped} already done, {tally.failed} failed"
+    )
+    return 1 if tally.failed else 0

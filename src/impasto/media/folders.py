@@ -1,0 +1,24 @@
+"""Finding the pictures under a folder."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from impasto.errors import PictureError
+from impasto.files import cause
+from impasto.media.formats import FORMATS
+
+
+def find_pictures(folder: Path, enter: Callable[[Path], bool] = lambda _: True) -> list[Path]:
+    """By name, in sorted order. Hidden files, such as macOS's ._ twins, are not pictures."""
+
+    def refuse(error: OSError) -> None:
+        raise PictureError(f"cannot read {error.filename}: {cause(error)}") from error
+
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = [f for f in folders if f[0] != "." and enter(Path(parent, f))]
+        found += [
+            Path(parent, n) for n in names if n[0] != "." and Path(n).suffix.lower() in FORMATS
+        ]
+    return sorted(found)

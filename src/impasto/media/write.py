@@ -1,0 +1,114 @@
+"""Writing pictures: atomically, and with no metadata but the print resolution."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from impasto.errors import OutputError
+from impasto.files import atomic, cause
+from impasto.media.formats import FORMATS, Format, enable_heic
+from impasto.media.read import Picture
+
+INCHES_PER_METRE = 1 / 0.0254
+
+
+@dataclass(frozen=True)
+class Result:
+    """H × W × 3 pixels of 8 or 16 bits, with the photo's alpha and print resolution."""
+
+    pixels: NDArray[Any]
+    alpha: Image.Image | None = None
+    dpi: tuple[float, float] | None = None
+
+    def image(self) -> Image.Image:
+        image = Image.fromarray(self.pixels)
+        if self.alpha is not None:
+            image.putalpha(self.alpha)
+        if self.dpi:
+            image.info["dpi"] = self.dpi
+        return image
+
+
+def output_format(path: Path, size: tuple[int, int] = (1, 1), bits: int = 8) -> Format:
+    """The format that `path` names, if it can hold such a picture."""
+    found = FORMATS.get(path.suffix.lower())
+    if found is None:
+        raise OutputError(f"cannot write {path}: its name must end in one of {' '.join(FORMATS)}")
+    if max(size) > found.longest_side:
+        raise OutputError(f"cannot write {path}: {found.name} holds {found.longest_side} px a side")
+    if bits == 16 and not found.sixteen_bit:
+        raise OutputError(f"cannot write {path}: only PNG and TIFF hold 16 bits")
+    if found.name == "HEIF":
+        enable_heic(f"writing {path}")
+    return found
+
+
+def write_image(image: Image.Image, path: Path) -> None:
+    with atomic(path) as draft, draft.open("w+b") as file:
+        _encode_image(image, path, file)
+
+
+def write_result(result: Result, path: Path) -> None:
+    with atomic(path) as draft, draft.open("w+b") as file:
+        encode_result(result, path, file)
+
+
+def _encode_image(image: Image.Image, path: Path, file: IO[bytes]) -> None:
+    found = output_format(path, image.size)
+    settings = found.settings | ({"dpi": image.info["dpi"]} if "dpi" in image.info else {})
+    if image.mode == "RGBA" and found.name == "GIF":
+        # GIF's transparency is all or nothing.
+        hidden = image.getchannel("A").point([255] * 128 + [0] * 128)
+        image = image.convert("RGB").quantize(255)
+        image.paste(255, mask=hidden)
+        settings["transparency"] = 255
+    elif image.mode == "RGBA" and not found.alpha:
+        image = Picture(image.convert("RGB"), image.getchannel("A")).on_white()
+    try:
+        image.save(file, found.name, **settings)
+    except (ValueError, RuntimeError) as error:
+        raise OutputError(f"cannot write {path}: {cause(error)}") from error
+
+
+def encode_result(result: Result, path: Path, file: IO[bytes]) -> None:
+    """Into `file`, in the format that `path` names."""
+    if result.pixels.dtype == np.uint8:
+        _encode_image(result.image(), path, file)
+        return
+    pixels = result.pixels
+    if result.alpha is not None:
+        pixels = np.dstack([pixels, np.asarray(result.alpha, np.uint16) * 257])
+    # Pillow cannot write 16-bit colour.
+    write = _write_deep_png if output_format(path, bits=16).name == "PNG" else _write_deep_tiff
+    write(pixels, result.dpi, file)
+
+
+def _write_deep_png(pixels: NDArray[Any], dpi: tuple[float, float] | None, file: IO[bytes]) -> None:
+    import png
+
+    height, width, channels = pixels.shape
+    across, down = (round(value * INCHES_PER_METRE) for value in dpi) if dpi else (None, None)
+    writer = png.Writer(
+        width,
+        height,
+        greyscale=False,
+        alpha=channels == 4,
+        bitdepth=16,
+        compression=2,
+        x_pixels_per_unit=across,
+        y_pixels_per_unit=down,
+        unit_is_meter=True,
+    )
+    writer.write_packed(file, (row.astype(">u2").tobytes() for row in pixels))
+
+
+def _write_deep_tiff(
+    pixels: NDArray[Any], dpi: tuple[float, float] | None, file: IO[bytes]
+) -> None:
+    import tifffile
+
+    tifffile.imwrite(file, pixels, photometric="rgb", resolution=dpi, metadata=None, software=False)

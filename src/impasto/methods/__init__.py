@@ -1,0 +1,1 @@
+"""One file for each method, and one table of them."""

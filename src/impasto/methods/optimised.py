@@ -1,0 +1,177 @@
+"""The coarse-to-fine run that every optimising method shares. A method supplies its terms."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from impasto.devices import float_type, pick_device, vgg_type
+from impasto.media.read import read_picture
+from impasto.media.tensors import to_tensor
+from impasto.methods.renderer import Work
+from impasto.methods.table import Layers, Optimised
+from impasto.networks.style_model import at_style_size
+from impasto.networks.vgg import Vgg
+from impasto.ops.colour import Palette, match_colours
+from impasto.ops.losses import palette_distance, roughness
+from impasto.ops.resample import Size, halve, resize, size_of
+from impasto.optimiser.loop import Schedule, optimise
+from impasto.optimiser.objective import Objective, features_of
+from impasto.optimiser.terms import Term, style_term
+from impasto.progress import OnProgress
+from impasto.weights.backbone import load_vgg
+
+PAINTING_AREA = 0.56
+"""The painting's area as a share of the picture's, before --style-scale."""
+_LARGEST_PAINTING = 1024**2
+_SMALLEST_SCALE = 48
+_DETAIL_LAYERS = (("relu1_2", 1.0), ("relu2_2", 1.0), ("relu3_1", 1.0))
+_DETAIL_STEPS, _DETAIL_RATE = 6, 0.03
+_DETAIL_PAINTING = 600**2
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A method's defaults; `with_options` lays the user's choices over them."""
+
+    steps: tuple[int, ...]
+    """For each scale, coarsest first."""
+    rate: float
+    smoothing: float
+    palette_weight: float
+    init: str = "photo"
+    recolour: bool = True
+    """Whether the picture takes on the painting's colours from the start."""
+
+    def with_options(self, options: Optimised, scales: int | None = None) -> "Plan":
+        count = scales or len(self.steps)
+        steps = ((self.steps[0],) * count + self.steps)[-count:]
+        if options.steps:
+            # Rounded down from the coarse end, so the finest scale always gets a step.
+            marks = [options.steps * sum(steps[:n]) // sum(steps) for n in range(count + 1)]
+            steps = tuple(b - a for a, b in pairwise(marks))
+        chosen = {"rate": options.rate, "smoothing": options.smoothing, "init": options.init}
+        given: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
+        return replace(self, steps=steps, **given)
+
+
+def backbone_for(options: Optimised, on_progress: OnProgress) -> Vgg:
+    device = pick_device(options.device)
+    # L-BFGS reads curvature from differences of gradients, which 8-bit rounding would drown.
+    choose = vgg_type if options.optimizer == "adam" else float_type
+    return load_vgg(options.backbone, device, choose(device, options.precision), on_progress)
+
+
+def style_terms(
+    vgg: Vgg,
+    kind: str,
+    layers: Layers,
+    paintings: Sequence[Tensor],
+    shares: Sequence[float],
+    weight: float = 1.0,
+    squared: bool = False,
+) -> list[Term]:
+    """One term for each layer. Their weights are scaled to add up to `weight`."""
+    found = [features_of(vgg, painting, [name for name, _ in layers]) for painting in paintings]
+    total = sum(share for _, share in layers)
+    return [
+        style_term(
+            kind, name, weight * share / total, [maps[name] for maps in found], shares, squared
+        )
+        for name, share in layers
+    ]
+
+
+TermMaker = Callable[[Tensor, Sequence[Tensor]], list[Term]]
+"""From the photo and the paintings, all scaled for one level."""
+
+
+class OptimisingRenderer:
+    def __init__(
+        self,
+        vgg: Vgg,
+        paintings: Sequence[Tensor],
+        shares: Sequence[float],
+        options: Optimised,
+        plan: Plan,
+        make_terms: TermMaker,
+    ) -> None:
+        self._vgg, self._paintings, self._shares = vgg, paintings, shares
+        self._options, self._plan, self._make_terms = options, plan, make_terms
+        small = [at_style_size(painting) for painting in paintings]
+        self._palette = Palette.blend([Palette.of(painting) for painting in small], shares)
+        self._init = None if plan.init in ("photo", "noise") else read_picture(plan.init).on_white()
+
+    def compose(self, photo: Tensor, work: Work) -> Tensor:
+        plan, size = self._plan, size_of(photo)
+        photos = [photo]
+        while len(photos) < len(plan.steps) and max(size_of(photos[0])) >= 2 * _SMALLEST_SCALE:
+            photos.insert(0, halve(photos[0]))
+        # A small picture has fewer scales; its coarsest takes the steps of those it lacks.
+        lacking = len(plan.steps) - len(photos)
+        counts = [sum(plan.steps[: lacking + 1]), *plan.steps[lacking + 1 :]]
+        total = sum(steps * level.numel() for level, steps in zip(photos, counts, strict=True))
+        picture, colours = self._start(photo, size_of(photos[0])), self._step_colours(photo)
+        done, coarser = 0, None
+        for level, steps in zip(photos, counts, strict=True):
+            terms = self._make_terms(level, self._scaled_paintings(size_of(level)))
+            objective = Objective(self._vgg, terms, self._pixel_loss, self._options.tile)
+            rate = plan.rate * (max(size) / max(size_of(level))) ** 0.5
+
+            def on_step(step: float, current: Tensor, before: int = done) -> None:
+                work.report("Optimising", before + step * current.numel(), total, current)
+
+            schedule = Schedule(steps, rate, self._options.optimizer, colours)
+            start = resize(picture, size_of(level)).clamp(0, 1)
+            picture = optimise(start, replace(objective, halved=coarser), schedule, on_step)
+            done, coarser = done + steps * level.numel(), objective
+        return picture
+
+    def detail(self, underpainting: Tensor, work: Work) -> Tensor:
+        """A few steps on the early layers, whose textures are what an enlargement lacks."""
+        size = size_of(underpainting)
+        paintings = self._scaled_paintings(size, _DETAIL_PAINTING)
+        if not self._plan.recolour:
+            palette = Palette.sampled(underpainting)
+            paintings = [match_colours(painting, palette).clamp(0, 1) for painting in paintings]
+        terms = style_terms(self._vgg, "gram", _DETAIL_LAYERS, paintings, self._shares)
+        objective = Objective(
+            self._vgg, terms, lambda pixels: roughness(pixels)[0], self._options.tile
+        )
+        schedule = Schedule(_DETAIL_STEPS, _DETAIL_RATE, "adam", self._step_colours(underpainting))
+
+        def on_step(step: float, current: Tensor) -> None:
+            work.report(f"Adding detail at {max(size)} px", step, _DETAIL_STEPS, current)
+
+        return optimise(underpainting.clamp_(0, 1), objective, schedule, on_step)
+
+    def _start(self, photo: Tensor, size: Size) -> Tensor:
+        if self._init:
+            return to_tensor(self._init.resize(size_of(photo)[::-1])).to(photo.device)
+        if self._plan.init == "noise":
+            generator = torch.Generator().manual_seed(self._options.seed)
+            white = torch.randn(1, 3, *size, generator=generator).to(photo.device)
+            return (self._palette if self._plan.recolour else Palette.of(photo)).colour(white / 8)
+        return match_colours(photo, self._palette) if self._plan.recolour else photo
+
+    def _scaled_paintings(self, size: Size, largest: int = _LARGEST_PAINTING) -> list[Tensor]:
+        area = min(PAINTING_AREA * size[0] * size[1], largest) * self._options.style_scale**2
+        return [at_style_size(p, min(max(area, 32**2), _LARGEST_PAINTING)) for p in self._paintings]
+
+    def _step_colours(self, photo: Tensor) -> Tensor:
+        """Long steps along the colours that the palette spans, short ones across them."""
+        palette = self._palette if self._plan.recolour else Palette.sampled(photo)
+        shape = Palette(palette.mean, palette.root()).root()
+        return shape / (shape.square().sum() / 3 + 1e-12).sqrt()
+
+    def _pixel_loss(self, pixels: Tensor) -> Tensor:
+        loss = self._plan.smoothing * roughness(pixels)[0]
+        if self._plan.palette_weight:
+            loss = (
+                loss
+                + self._plan.palette_weight * palette_distance(Palette.of(pixels), self._palette)[0]
+            )
+        return loss

@@ -1,0 +1,1 @@
+"""VGG, painting networks, meta networks and decoders."""

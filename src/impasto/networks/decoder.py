@@ -1,0 +1,105 @@
+"""A slim decoder from VGG's relu3_1, and the two one-pass methods built on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from impasto.networks.generated import Conv, Norm, convolve, double, instance_norm
+from impasto.networks.vgg import Vgg
+from impasto.ops.colour import Palette
+from impasto.ops.patches import swap_patches
+from impasto.ops.statistics import mean_and_deviation
+
+LAYER = "relu3_1"
+_LAYERS = {
+    "squeeze": Conv(256 + 16, 64, 1),
+    "near1a": Conv(64, 64),
+    "near1b": Conv(64, 64),
+    "down": Conv(64, 96),
+    "far1a": Conv(96, 96),
+    "far1b": Conv(96, 96),
+    "back": Conv(96, 64),
+    "near2a": Conv(64, 64),
+    "near2b": Conv(64, 64),
+    "up2": Conv(64, 32),
+    "mid": Conv(32, 32),
+    "up1": Conv(32, 16),
+    "output": Conv(16, 3),
+}
+MULTIPLE, REACH = 8, 96
+
+Restyle = Callable[[Tensor, Norm], Tensor]
+
+
+class Decoder(nn.Module):
+    """Has no norms: they would undo the statistics that carry the style."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.kernels = nn.ParameterDict(
+            {
+                name: torch.randn(conv.shape) / conv.fan_in**0.5 * (0.3 if name[-1] == "b" else 1)
+                for name, conv in _LAYERS.items()
+            }
+        )
+        self.biases = nn.ParameterDict(
+            {name: torch.zeros(c.outputs) for name, c in _LAYERS.items()}
+        )
+
+    def forward(self, features: Tensor, noise: Tensor) -> Tensor:
+        def layer(name: str, x: Tensor, stride: int = 1) -> Tensor:
+            return convolve(x, self.kernels[name][None], stride, self.biases[name])
+
+        def residual(name: str, x: Tensor) -> Tensor:
+            return x + layer(f"{name}b", layer(f"{name}a", x.relu()).relu_())
+
+        inputs = torch.cat([features / 4, F.pixel_unshuffle(noise, 4).to(features.dtype)], 1)
+        near = residual(
+            "near1", layer("squeeze", inputs.contiguous(memory_format=torch.channels_last))
+        )
+        far = residual("far1", layer("down", near.relu(), 2))
+        near = residual("near2", near + double(layer("back", far.relu())))
+        half = layer("mid", double(layer("up2", near.relu())).relu_()).relu_()
+        return layer("output", double(layer("up1", half)).relu_()).float() / 2 + 0.5
+
+
+def adain(mean: Tensor, deviation: Tensor) -> Restyle:
+    """Adaptive instance norm (Huang and Belongie, 2017)."""
+    return lambda features, norm: norm("adain", features, deviation[0], mean[0])
+
+
+def adain_of(features: Tensor) -> Restyle:
+    return adain(*mean_and_deviation(features))
+
+
+def swap(bank: Tensor, stride: int = 1) -> Restyle:
+    return lambda features, _: torch.cat([swap_patches(f[None], bank, stride) for f in features])
+
+
+@dataclass(frozen=True)
+class Autoencoder:
+    """Colour match, VGG, restyle the features, decode, and set the palette's moments again."""
+
+    vgg: Vgg
+    decoder: Decoder
+    restyle: Restyle
+    palette: Palette
+    dtype: torch.dtype
+    multiple: int = MULTIPLE
+    reach: int = REACH
+
+    def __call__(
+        self, photos: Tensor, source: Palette, noise: Tensor, norm: Norm = instance_norm
+    ) -> Tensor:
+        return self.decode(self.encode(photos, source, norm), noise, norm)
+
+    def encode(self, photos: Tensor, source: Palette, norm: Norm = instance_norm) -> Tensor:
+        matched = self.palette.colour(source.whiten(photos)).clamp(0, 1)
+        return self.restyle(self.vgg(matched, [LAYER])[LAYER], norm)
+
+    def decode(self, features: Tensor, noise: Tensor, norm: Norm = instance_norm) -> Tensor:
+        white = self.palette.whiten(self.decoder(features.to(self.dtype), noise))
+        return self.palette.colour(norm("colour", white, white.new_ones(3), white.new_zeros(3)))

@@ -1,0 +1,63 @@
+"""Convolutions whose weights differ from picture to picture, as a meta network makes them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+Weights = dict[str, Tensor]
+"""A painting network's tensors by name, with one row for each picture, or one for all."""
+
+Norm = Callable[[str, Tensor, Tensor, Tensor], Tensor]
+"""(layer name, features, gain, bias) → normalised features. Tiles and video supply their own."""
+
+EPSILON = 1e-4
+
+
+@dataclass(frozen=True)
+class Conv:
+    inputs: int
+    outputs: int
+    side: int = 3
+
+    @property
+    def shape(self) -> tuple[int, int, int, int]:
+        return self.outputs, self.inputs, self.side, self.side
+
+    @property
+    def fan_in(self) -> int:
+        return self.inputs * self.side**2
+
+
+def fold(batch: Tensor, count: int) -> Tensor:
+    """Lay `count` pictures side by side in the channels, so one grouped call serves them all.
+
+    With one set of weights nothing moves, and the batch shares its norms' statistics.
+    """
+    folded = batch.reshape(-1, count * batch.shape[1], *batch.shape[2:])
+    return folded.contiguous(memory_format=torch.channels_last)
+
+
+def unfold(folded: Tensor, count: int) -> Tensor:
+    return folded.reshape(-1, folded.shape[1] // count, *folded.shape[2:])
+
+
+def convolve(
+    folded: Tensor, kernels: Tensor, stride: int = 1, bias: Tensor | None = None
+) -> Tensor:
+    """Convolve each folded picture with its own kernel. Zero padding would darken the edges."""
+    padded = F.pad(folded, (kernels.shape[-1] // 2,) * 4, "replicate")
+    offsets = None if bias is None else bias.flatten().to(folded.dtype)
+    weight = kernels.flatten(0, 1).to(folded.dtype)
+    return F.conv2d(padded, weight, offsets, stride, groups=len(kernels))
+
+
+def double(features: Tensor) -> Tensor:
+    return F.interpolate(features, scale_factor=2.0, mode="bilinear")
+
+
+def instance_norm(name: str, folded: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
+    # For a batch of one this is instance norm, and unlike that it has a channels-last kernel.
+    return F.batch_norm(folded, None, None, gain, bias, training=True, eps=EPSILON)

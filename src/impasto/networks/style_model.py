@@ -1,0 +1,88 @@
+"""One style as a small network that needs neither VGG nor the painting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from impasto.networks import compact, transformation
+from impasto.networks.generated import Norm, Weights, instance_norm
+from impasto.ops.colour import Palette, weighted_sum
+from impasto.ops.resample import resize, size_of, with_area
+
+# Paintings are scaled to this many pixels before VGG sees them. It sets the size of a stroke.
+STYLE_AREA = 300 * 300
+
+
+def at_style_size(painting: Tensor, area: float = STYLE_AREA) -> Tensor:
+    return resize(painting, with_area(size_of(painting), area)).clamp(0, 1)
+
+
+class Network(Protocol):
+    """What the tiler runs. Its output at a pixel depends on the input within `reach` of it,
+    and on the whole picture only through `source` and `norm`."""
+
+    @property
+    def multiple(self) -> int: ...
+
+    @property
+    def reach(self) -> int: ...
+
+    def __call__(self, photos: Tensor, source: Palette, noise: Tensor, norm: Norm, /) -> Tensor: ...
+
+
+@dataclass(frozen=True)
+class StyleModel:
+    """`architecture` is compact, or transposed or resized for the transformation network."""
+
+    architecture: str
+    weights: Weights
+    palette: Palette
+    dtype: torch.dtype = torch.float32
+
+    @staticmethod
+    def of_transformation(weights: Weights) -> "StyleModel":
+        """A trained transformation network. It paints RGB directly, so its palette is idle."""
+        return StyleModel("resized", weights, Palette(torch.zeros(1, 3), torch.eye(3)[None]))
+
+    @property
+    def multiple(self) -> int:
+        return compact.MULTIPLE if self.architecture == "compact" else transformation.MULTIPLE
+
+    @property
+    def reach(self) -> int:
+        return compact.REACH if self.architecture == "compact" else transformation.REACH
+
+    def __call__(
+        self, photos: Tensor, source: Palette, noise: Tensor, norm: Norm = instance_norm
+    ) -> Tensor:
+        """`source` is the palette of the whole photo, of which `photos` may be a part."""
+        if self.architecture != "compact":
+            transposed = self.architecture == "transposed"
+            return transformation.paint(
+                self.weights, photos.to(self.dtype), transposed, norm
+            ).float()
+        # Colour by algebra: the network works between whitened colours, so it need not learn any.
+        white = source.whiten(photos).to(self.dtype)
+        return self.palette.colour(
+            compact.paint(self.weights, white, noise.to(self.dtype), norm).float()
+        )
+
+    def to(self, device: torch.device, dtype: torch.dtype) -> "StyleModel":
+        weights = {name: tensor.to(device) for name, tensor in self.weights.items()}
+        return StyleModel(self.architecture, weights, self.palette.to(device), dtype)
+
+    def fits(self, other: "StyleModel") -> bool:
+        first, second = ({k: w.shape for k, w in model.weights.items()} for model in (self, other))
+        return self.architecture == other.architecture and first == second
+
+    @staticmethod
+    def blend(models: Sequence["StyleModel"], shares: Sequence[float]) -> "StyleModel":
+        first = models[0]
+        weights = {
+            key: weighted_sum([m.weights[key] for m in models], shares) for key in first.weights
+        }
+        palette = Palette.blend([model.palette for model in models], shares)
+        return StyleModel(first.architecture, weights, palette, first.dtype)

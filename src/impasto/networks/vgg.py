@@ -1,0 +1,114 @@
+"""VGG-16 and VGG-19 as frozen feature extractors (Simonyan and Zisserman, 2015)."""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from impasto.errors import OptionError
+from impasto.networks.int8 import Int8Layer
+
+DEPTHS = {"vgg16": (2, 2, 3, 3, 3), "vgg19": (2, 2, 4, 4, 4)}
+WIDTHS = (64, 128, 256, 512, 512)
+STYLE_LAYERS = ("relu1_2", "relu2_2", "relu3_3", "relu4_3")
+PIXELS = "rgb"
+
+
+def layout(name: str) -> dict[str, int]:
+    """Each layer's paper name, and its convolution's index in torchvision's `features`."""
+    indices, index = {}, 0
+    for block, depth in enumerate(DEPTHS[name], 1):
+        for place in range(1, depth + 1):
+            indices[f"relu{block}_{place}"] = index
+            index += 2
+        index += 1
+    return indices
+
+
+def tensor_shapes(name: str) -> dict[str, tuple[int, ...]]:
+    shapes: dict[str, tuple[int, ...]] = {}
+    inputs = 3
+    for layer, index in layout(name).items():
+        shapes[f"features.{index}.weight"] = (width(layer), inputs, 3, 3)
+        shapes[f"features.{index}.bias"] = (width(layer),)
+        inputs = width(layer)
+    return shapes
+
+
+def stride(layer: str) -> int:
+    """How many pixels apart a layer's positions are."""
+    return 1 if layer == PIXELS else 1 << (int(layer[4]) - 1)
+
+
+def width(layer: str) -> int:
+    return 3 if layer == PIXELS else WIDTHS[int(layer[4]) - 1]
+
+
+def _convolve(weight: Tensor, bias: Tensor, features: Tensor) -> Tensor:
+    # Zero padding would draw a frame that the losses take for part of the picture.
+    return F.conv2d(F.pad(features, (1, 1, 1, 1), "replicate"), weight, bias).relu_()
+
+
+class Vgg:
+    """Maps sRGB pictures to named feature maps. `dtype` may be float32, bfloat16 or int8."""
+
+    def __init__(
+        self, name: str, weights: Mapping[str, Tensor], device: torch.device, dtype: torch.dtype
+    ) -> None:
+        self.name, self.device, self.dtype = name, device, dtype
+        self._weights, self._layout = weights, layout(name)
+        self._float = torch.float32 if dtype == torch.int8 else dtype
+        self._layers: dict[str, Callable[[Tensor], Tensor]] = {}
+        self._mean = torch.tensor([0.485, 0.456, 0.406], device=device).view(1, 3, 1, 1)
+        self._deviation = torch.tensor([0.229, 0.224, 0.225], device=device).view(1, 3, 1, 1)
+
+    @property
+    def layer_names(self) -> list[str]:
+        return [PIXELS, *self._layout]
+
+    def check(self, layers: Collection[str]) -> None:
+        for layer in layers:
+            if layer not in self.layer_names:
+                known = ", ".join(self.layer_names)
+                raise OptionError(f"{self.name} has no layer '{layer}'; it has {known}")
+
+    def reach(self, layers: Collection[str]) -> int:
+        """How many pixels beyond its own cell the deepest of these layers sees."""
+        names = self.layer_names
+        return sum(stride(name) for name in names[1 : max(map(names.index, layers)) + 1])
+
+    def __call__(self, pictures: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
+        if self.dtype == torch.int8 and len(pictures) > 1:
+            each = [self(picture[None], layers) for picture in pictures]
+            return {layer: torch.cat([found[layer] for found in each]) for layer in layers}
+        found = {PIXELS: pictures} if PIXELS in layers else {}
+        features = (pictures - self._mean) / self._deviation
+        features = features.to(self._float).contiguous(memory_format=torch.channels_last)
+        for name in self._layout:
+            if len(found) == len(set(layers)):
+                break
+            if name.endswith("_1") and name != "relu1_1":
+                features = F.max_pool2d(features, 2, ceil_mode=True)
+            features = self._layer(name)(features)
+            if name in layers:
+                found[name] = features
+        return found
+
+    def _layer(self, name: str) -> Callable[[Tensor], Tensor]:
+        """Converted on first use: most work never reaches the last block."""
+        if name not in self._layers:
+            with torch.inference_mode(False):
+                weight, bias = (
+                    self._weights[f"features.{self._layout[name]}.{part}"].to(
+                        self.device, self._float
+                    )
+                    for part in ("weight", "bias")
+                )
+                if self.dtype == torch.int8 and name != "relu1_1":
+                    self._layers[name] = Int8Layer(weight, bias)
+                else:
+                    weight = weight.contiguous(memory_format=torch.channels_last)
+                    self._layers[name] = partial(_convolve, weight, bias)
+        return self._layers[name]

@@ -1,0 +1,103 @@
+"""Colour statistics, and the linear maps between them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+# Added to a covariance before it is inverted, so flat and grey pictures stay finite
+# and JPEG's chroma noise is not blown up into colour.
+VARIANCE_FLOOR = 0.02**2
+LUMA = (0.299, 0.587, 0.114)
+
+Factor = Literal["cholesky", "sqrt"]
+
+
+@dataclass(frozen=True)
+class Palette:
+    """The RGB mean (N × 3) and covariance (N × 3 × 3) of a batch of pictures."""
+
+    mean: Tensor
+    covariance: Tensor
+
+    @staticmethod
+    def of(pictures: Tensor) -> "Palette":
+        pixels = pictures.flatten(2)
+        mean = pixels.mean(2)
+        centred = pixels - mean[..., None]
+        return Palette(mean, centred @ centred.mT / pixels.shape[2])
+
+    @staticmethod
+    def sampled(picture: Tensor) -> "Palette":
+        """From about a quarter of a million evenly spread pixels, or all if there are few."""
+        step = max(1, round((picture.shape[2] * picture.shape[3]) ** 0.5 / 512))
+        return Palette.of(picture[..., ::step, ::step])
+
+    @staticmethod
+    def blend(palettes: Sequence["Palette"], shares: Sequence[float]) -> "Palette":
+        return Palette(
+            weighted_sum([p.mean for p in palettes], shares),
+            weighted_sum([p.covariance for p in palettes], shares),
+        )
+
+    def to(self, device: torch.device) -> "Palette":
+        return Palette(self.mean.to(device), self.covariance.to(device))
+
+    def root(self, floor: float = 0.0, factor: Factor = "sqrt") -> Tensor:
+        """A matrix R with R Rᵀ = covariance + floor · I."""
+        # On the CPU, since Apple's MPS has neither eigh nor float64.
+        matrix = self.covariance.cpu().double() + floor * torch.eye(3)
+        if factor == "cholesky":
+            root: Tensor = torch.linalg.cholesky(matrix + 1e-7 * torch.eye(3))
+        else:
+            values, vectors = torch.linalg.eigh(matrix)
+            root = vectors * values.clamp_min(0).sqrt()[:, None] @ vectors.mT
+        return root.float().to(self.mean.device)
+
+    def inverse_root(self, floor: float, factor: Factor) -> Tensor:
+        inverse: Tensor = torch.linalg.inv(self.root(floor, factor).cpu())
+        return inverse.to(self.mean.device)
+
+    def whiten(
+        self, pictures: Tensor, floor: float = VARIANCE_FLOOR, factor: Factor = "sqrt"
+    ) -> Tensor:
+        """Map pictures with this palette to zero mean and unit covariance."""
+        inverse = self.inverse_root(floor, factor)
+        return affine(pictures, inverse, -(inverse @ self.mean[..., None])[..., 0])
+
+    def colour(self, white: Tensor, factor: Factor = "sqrt") -> Tensor:
+        """Give whitened pictures this palette."""
+        return affine(white, self.root(factor=factor), self.mean)
+
+
+def weighted_sum(tensors: Sequence[Tensor], shares: Sequence[float]) -> Tensor:
+    return torch.stack([t * share for t, share in zip(tensors, shares, strict=True)]).sum(0)
+
+
+def affine(pictures: Tensor, matrix: Tensor, offset: Tensor) -> Tensor:
+    """x′ = Ax + b at every pixel, with one A and b for each picture or one for all."""
+    matrices = matrix.expand(len(pictures), 3, 3)
+    return torch.baddbmm(offset[..., None], matrices, pictures.flatten(2)).view(pictures.shape)
+
+
+def match_colours(
+    pictures: Tensor, target: Palette, factor: Factor = "sqrt", floor: float = VARIANCE_FLOOR
+) -> Tensor:
+    """The linear colour match of Gatys and others (2016). The result is not clamped."""
+    return target.colour(Palette.of(pictures).whiten(pictures, floor, factor), factor)
+
+
+def luminance(pictures: Tensor) -> Tensor:
+    """Y of YIQ, as one channel."""
+    return (pictures * pictures.new_tensor(LUMA).view(1, 3, 1, 1)).sum(1, keepdim=True)
+
+
+def grey(pictures: Tensor) -> Tensor:
+    return luminance(pictures).repeat(1, 3, 1, 1)
+
+
+def with_luminance(pictures: Tensor, source: Tensor) -> Tensor:
+    """Y from `source`, I and Q from `pictures`: a grey shift changes Y and nothing else."""
+    return pictures + (luminance(source) - luminance(pictures))

@@ -1,0 +1,20 @@
+"""Per-channel histogram matching (Risser, Wilmot and Barnes, 2017)."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def channel_quantiles(features: Tensor, count: int) -> Tensor:
+    """C × count: each channel's sorted values, averaged in `count` runs."""
+    return F.adaptive_avg_pool1d(features[0].flatten(1).float().sort(1).values, count)
+
+
+@torch.no_grad()
+def match_histograms(features: Tensor, quantiles: Tensor) -> Tensor:
+    """Give each value the target's value of the same rank."""
+    values = features[0].flatten(1).float().contiguous()
+    ranks = torch.arange(values.shape[1], device=values.device)
+    wanted = quantiles[:, (2 * ranks + 1) * quantiles.shape[1] // (2 * len(ranks))]
+    order = values.argsort(dim=1, stable=True)
+    return torch.empty_like(values).scatter_(1, order, wanted).view(features.shape)

@@ -1,0 +1,88 @@
+"""Distances between pictures' features and colours. Each gives one value for each picture."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from impasto.ops.colour import Palette
+
+# Keeps a relative distance finite for a flat painting, whose statistics are nearly zero.
+TINY = 1e-3
+
+
+def relative_distance(value: Tensor, target: Tensor) -> Tensor:
+    """‖value − target‖ / ‖target‖. Not squared, so layers need no weights of their own."""
+    distance: Tensor = (value - target).flatten(1).norm(dim=1)
+    size: Tensor = target.flatten(1).norm(dim=1)
+    return distance / (size + TINY)
+
+
+def gram_weights(target: Tensor, evenness: float) -> Tensor:
+    """Wᵢⱼ = (dᵢdⱼ)^−½, where d is the target's diagonal plus its mean / `evenness`.
+
+    W stops a few loud channels from deciding the whole picture.
+    """
+    energy = target.diagonal(dim1=1, dim2=2)
+    scale = (energy + energy.mean(1, keepdim=True) / evenness + TINY).rsqrt()
+    return scale[:, :, None] * scale[:, None, :]
+
+
+def gram_distance(matrix: Tensor, target: Tensor, evenness: float = 1.0) -> Tensor:
+    """‖W∘(G − A)‖ / ‖W∘A‖. Gatys and others (2016) square the plain difference."""
+    weight = gram_weights(target, evenness)
+    return relative_distance(matrix * weight, target * weight)
+
+
+def sampled_distance(first: Tensor, second: Tensor, target: Tensor, trust: float) -> Tensor:
+    """The relative distance of a whole picture's statistic, from those of two patches of it.
+
+    The patches' mean is off by sampling error, which their difference measures. Left in, that
+    error rewards a dull picture that is the same everywhere; `trust` of it is taken out.
+    """
+    squared = ((first + second) / 2 - target).flatten(1).square().sum(1)
+    error = (first - second).flatten(1).square().sum(1) / 4
+    size: Tensor = target.flatten(1).norm(dim=1)
+    return (torch.maximum(squared - trust * error, squared / 10) + 1e-12).sqrt() / (size + TINY)
+
+
+def content_distance(features: Tensor, target: Tensor) -> Tensor:
+    """1 − the cosine between feature maps with each channel centred.
+
+    Unlike a squared difference, it does not ask for the photo's contrast or colours.
+    """
+    a, b = (
+        f.float() - f.mean((2, 3), keepdim=True, dtype=torch.float32) for f in (features, target)
+    )
+    sizes = (a.square().sum((1, 2, 3)) + TINY) * (b.square().sum((1, 2, 3)) + TINY)
+    return 1 - (a * b).sum((1, 2, 3)) * sizes.rsqrt()
+
+
+def palette_distance(palette: Palette, target: Palette) -> Tensor:
+    """‖Δ mean‖² + ‖Δ covariance‖ of RGB."""
+    spread: Tensor = (palette.covariance - target.covariance).flatten(1).norm(dim=1)
+    return (palette.mean - target.mean).square().sum(1) + spread
+
+
+def colour_quantiles(pictures: Tensor, count: int) -> Tensor:
+    """N × 13 × count quantiles of the colours along 13 fixed directions.
+
+    The directions are a cube's axes and diagonals in an opponent colour space, where a step
+    in hue counts about as much as it does to the eye.
+    """
+    cube = torch.cartesian_prod(*[torch.tensor([-1.0, 0.0, 1.0])] * 3)[14:]
+    opponent = torch.tensor([[0.3, 0.6, 0.1], [0.9, -1.2, 0.3], [0.3, 0.7, -1.0]])
+    directions = (F.normalize(cube, dim=1) @ opponent).to(pictures.device)
+    step = max(1, round((pictures.shape[2] * pictures.shape[3] / 2048) ** 0.5)) | 1
+    ranked = (directions @ pictures[..., ::step, ::step].flatten(2)).sort(2).values
+    return F.adaptive_avg_pool1d(ranked, count)
+
+
+def quantile_distance(pictures: Tensor, target: Tensor) -> Tensor:
+    """The sliced Wasserstein distance to the colours whose `colour_quantiles` are `target`."""
+    return (colour_quantiles(pictures, target.shape[2]) - target).abs().mean((1, 2))
+
+
+def roughness(pictures: Tensor) -> Tensor:
+    """The mean squared difference of neighbouring pixels, down plus across."""
+    down, across = (pictures.diff(dim=axis).square().sum((1, 2, 3)) for axis in (2, 3))
+    return (down + across) / pictures[0].numel()

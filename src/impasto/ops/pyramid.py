@@ -1,0 +1,39 @@
+"""Painting at any size: compose the picture at one size, then add finer strokes level by level."""
+
+import math
+
+from torch import Tensor
+
+from impasto.ops.colour import Palette
+from impasto.ops.resample import Size, resize, scaled, size_of
+from impasto.ops.tiles import strips
+
+_LONG_SIDE, _SHORT_SIDE = 512, 192
+_LARGEST_STEP = 4
+
+
+def base_size(size: Size, brush: float) -> Size:
+    """Where the painting is composed: 512 px, or more if a panorama would be a sliver."""
+    return scaled(size, min(1, max(_LONG_SIDE / max(size), _SHORT_SIDE / min(size))) / brush)
+
+
+def finer_sizes(base: Size, size: Size) -> list[Size]:
+    """The levels above `base`, in even ratios, ending at `size`."""
+    ratio = max(size) / max(base)
+    count = max(0, math.ceil(math.log(ratio, _LARGEST_STEP) - 1e-9))
+    return [scaled(size, ratio ** (level / count - 1)) for level in range(1, count + 1)]
+
+
+def pin_coarse(fine: Tensor, coarse: Tensor) -> Tensor:
+    """Change `fine` in place so that it shrinks to `coarse`, keeping only its own detail."""
+    for channel, wanted in zip(fine.split(1, 1), coarse.split(1, 1), strict=True):
+        channel += resize(wanted - resize(channel, size_of(coarse)), size_of(fine))
+    return fine
+
+
+def underpainting(photo: Tensor, coarse: Tensor) -> Tensor:
+    """Turn `photo` in place into the enlarged painting with the photo's finest detail on it."""
+    source, target = Palette.sampled(photo), Palette.sampled(coarse)
+    for rows in strips(size_of(photo)):
+        photo[:, :, rows] = target.colour(source.whiten(photo[:, :, rows]))
+    return pin_coarse(photo, coarse)

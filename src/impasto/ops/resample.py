@@ -1,0 +1,36 @@
+"""Resizing and padding. Sizes are (height, width)."""
+
+import torch.nn.functional as F
+from torch import Tensor
+
+Size = tuple[int, int]
+
+
+def size_of(pictures: Tensor) -> Size:
+    return pictures.shape[2], pictures.shape[3]
+
+
+def scaled(size: Size, factor: float) -> Size:
+    return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
+
+
+def with_area(size: Size, area: float) -> Size:
+    return scaled(size, (area / (size[0] * size[1])) ** 0.5)
+
+
+def resize(pictures: Tensor, size: Size) -> Tensor:
+    if size == size_of(pictures):
+        return pictures
+    if pictures.device.type == "mps":  # It has no antialiased resize.
+        return resize(pictures.cpu(), size).to(pictures.device)
+    return F.interpolate(pictures, size, mode="bicubic", antialias=True)
+
+
+def halve(pictures: Tensor) -> Tensor:
+    return F.avg_pool2d(pictures, 2, ceil_mode=True)
+
+
+def pad_to(pictures: Tensor, multiple: int, least: int = 1) -> Tensor:
+    """Repeat the last row and column until each side is a multiple, and at least `least`."""
+    down, across = (max(-side % multiple, least - side) for side in size_of(pictures))
+    return F.pad(pictures, (0, across, 0, down), "replicate") if down or across else pictures

@@ -1,0 +1,1 @@
+"""Painting by optimising pixels: the loss terms, their gradient and the loop."""

@@ -1,0 +1,108 @@
+"""The one optimisation loop."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from impasto.errors import DivergedError
+from impasto.ops.colour import affine
+from impasto.optimiser.objective import Objective
+
+_BETAS = (0.8, 0.98)
+_LBFGS_HISTORY = 10
+
+OnStep = Callable[[float, Tensor], None]
+"""Hears the steps done, in fractions for a large picture, and sees the picture so far."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    rate: float
+    optimizer: str = "adam"
+    colours: Tensor | None = None
+    """A 3 × 3 matrix that shapes each step, so that a grey painting breeds no colour noise."""
+
+
+def optimise(start: Tensor, objective: Objective, schedule: Schedule, on_step: OnStep) -> Tensor:
+    picture, losses = start.clone(), []
+    shaping = schedule.colours
+
+    def shaped(values: Tensor) -> Tensor:
+        return values if shaping is None else affine(values, shaping, values.new_zeros(1, 3))
+
+    def gradient(step: int) -> Tensor:
+        loss, slope = objective(picture, lambda share: on_step(step + share, picture))
+        losses.append(loss)
+        if not (math.isfinite(loss) and slope.sum().isfinite()):
+            raise _diverged(step)
+        return shaped(slope)
+
+    rule = _Adam(schedule) if schedule.optimizer == "adam" else _Lbfgs(schedule)
+    for step in range(schedule.steps):
+        rule.move(picture, gradient(step), shaped)
+        on_step(step + 1, picture)
+    if losses and (losses[-1] > 20 * (losses[0] + 0.05) or not picture.sum().isfinite()):
+        raise _diverged(schedule.steps)
+    return picture
+
+
+def _diverged(step: int) -> DivergedError:
+    return DivergedError(
+        f"the optimisation diverged by step {step + 1}; try a lower --rate or smaller weights"
+    )
+
+
+class _Adam:
+    """At a rate that falls to zero over the second half, so the picture settles."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        self._schedule, self._step = schedule, 0
+
+    def move(self, picture: Tensor, gradient: Tensor, shaped: Callable[[Tensor], Tensor]) -> None:
+        if not self._step:
+            self._mean, self._square = torch.zeros_like(gradient), torch.zeros_like(gradient)
+        rate = self._schedule.rate * min(1, 2 * (1 - self._step / self._schedule.steps))
+        self._step += 1
+        self._mean.lerp_(gradient, 1 - _BETAS[0])
+        self._square.lerp_(gradient.square_(), 1 - _BETAS[1])
+        rate *= (1 - _BETAS[1] ** self._step) ** 0.5 / (1 - _BETAS[0] ** self._step)
+        direction = self._mean / self._square.sqrt().add_(1e-14)
+        picture.sub_(shaped(direction), alpha=rate).clamp_(0, 1)
+
+
+class _Lbfgs:
+    """Limited-memory BFGS without a line search, as Gatys ran it, but kept inside 0 to 1.
+
+    torch.optim.LBFGS cannot clamp, and its fixed tolerances stop it on losses this small.
+    """
+
+    def __init__(self, schedule: Schedule) -> None:
+        self._rate = schedule.rate
+        self._history: list[tuple[Tensor, Tensor, Tensor]] = []
+        self._last: tuple[Tensor, Tensor] | None = None
+
+    def move(self, picture: Tensor, gradient: Tensor, shaped: Callable[[Tensor], Tensor]) -> None:
+        if self._last:
+            moved, change = self._last[0], gradient - self._last[1]
+            if (curvature := (moved * change).sum()) > 0:
+                self._history = [*self._history, (moved, change, curvature)][-_LBFGS_HISTORY:]
+        direction, shares = -gradient, []
+        for moved, change, curvature in reversed(self._history):
+            shares.append((moved * direction).sum() / curvature)
+            direction -= shares[-1] * change
+        if self._history:
+            _, change, curvature = self._history[-1]
+            direction *= curvature / change.square().sum()
+        for (moved, change, curvature), share in zip(self._history, reversed(shares), strict=True):
+            direction += (share - (change * direction).sum() / curvature) * moved
+        # The rate bounds a step's RMS, which stands in for a line search.
+        length = direction.square().mean().sqrt() + 1e-30
+        direction *= (
+            (self._rate / length).clamp(max=1) if self._history else self._rate / 4 / length
+        )
+        self._last = direction, gradient
+        picture.add_(shaped(direction)).clamp_(0, 1)

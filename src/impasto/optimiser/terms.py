@@ -1,0 +1,158 @@
+"""Losses on one VGG layer, each written as a function of sums over positions.
+
+Sums add up across blocks, which is what lets a print-size gradient be exact in little memory.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from impasto.ops.colour import weighted_sum
+from impasto.ops.histograms import channel_quantiles, match_histograms
+from impasto.ops.losses import TINY, gram_distance, relative_distance
+from impasto.ops.patches import patch_error, pooled_bank
+from impasto.ops.statistics import channel_mean, gram, moments
+
+Region = tuple[slice, slice]
+_MRF_SIDE, _MRF_STRIDE, _MRF_PATCHES = 3, 2, 2048
+_QUANTILES = 1024
+EVENNESS = 1.0
+
+
+@dataclass(frozen=True)
+class Term:
+    layer: str
+    weight: float
+    sums: Callable[[Tensor, Region], Tensor]
+    """From the features of a region, and where it lies in the whole map."""
+    loss: Callable[[Tensor, int], Tensor]
+    """From the sums over all regions, and the number of positions."""
+
+
+def _count(features: Tensor) -> int:
+    return features.shape[2] * features.shape[3]
+
+
+def content_cosine(layer: str, weight: float, target: Tensor) -> Term:
+    """1 − the cosine with the target, each channel centred."""
+    centred = target.float() - channel_mean(target)[..., None, None]
+    size = centred.square().sum() + TINY
+
+    def sums(features: Tensor, region: Region) -> Tensor:
+        values = features.float()
+        totals = torch.stack([values.square().sum(), (values * centred[..., *region]).sum()])
+        return torch.cat([totals, values.sum((0, 2, 3))])
+
+    def loss(total: Tensor, count: int) -> Tensor:
+        spread = (total[0] - total[2:].square().sum() / count).clamp_min(0) + TINY
+        return 1 - total[1] * (spread * size).rsqrt()
+
+    return Term(layer, weight, sums, loss)
+
+
+def content_squared(layer: str, weight: float, target: Tensor) -> Term:
+    """½ Σ (F − P)², as in Gatys, Ecker and Bethge (2016)."""
+
+    def sums(features: Tensor, region: Region) -> Tensor:
+        return (features.float() - target[..., *region]).square().sum()
+
+    return Term(layer, weight, sums, lambda total, _: total / 2)
+
+
+def content_relative(layer: str, weight: float, target: Tensor) -> Term:
+    """Σ (F − P)² / Σ P²: the same, but in units that every layer shares."""
+    return content_squared(
+        layer, 2 * weight / (float(target.float().square().sum()) + TINY), target
+    )
+
+
+def _gram_and_mean(features: Tensor) -> Tensor:
+    return torch.cat([gram(features), channel_mean(features)[:, None]], 1)
+
+
+def _covariance(matrix: Tensor, mean: Tensor) -> Tensor:
+    return matrix - mean[:, :, None] * mean[:, None, :]
+
+
+def statistic_term(
+    kind: str,
+    layer: str,
+    weight: float,
+    styles: Sequence[Tensor],
+    shares: Sequence[float],
+    squared: bool,
+) -> Term:
+    """The distance between Gram matrices (Gatys), means and deviations (Li and others, 2017) or
+    centred covariances (CORAL; Peng and Saenko, 2018).
+
+    `squared` gives Σ (G − A)² / (4 N² M²), and the same mean square for the other two.
+    """
+    measure = gram if kind == "gram" else _gram_and_mean
+
+    def statistic(values: Tensor) -> Tensor:
+        if kind == "gram":
+            return values
+        return (moments if kind == "meanvar" else _covariance)(values[:, :-1], values[:, -1])
+
+    target = weighted_sum([statistic(measure(style)) for style in styles], shares)
+
+    def loss(total: Tensor, count: int) -> Tensor:
+        value = statistic(total / count)
+        if squared:
+            return (value - target).square().mean() / 4
+        if kind == "meanvar":
+            return relative_distance(value, target)[0]
+        return gram_distance(value, target, EVENNESS)[0]
+
+    return Term(layer, weight, lambda features, _: measure(features) * _count(features), loss)
+
+
+def _error_term(
+    layer: str, weight: float, error: Callable[[Tensor], Tensor], energy: Tensor, squared: bool
+) -> Term:
+    """`error` gives a sum of squares and how many values it covers."""
+
+    def loss(total: Tensor, count: int) -> Tensor:
+        mean = total[0] / total[1].detach()
+        return mean if squared else (mean / (energy + TINY) + 1e-8).sqrt()
+
+    return Term(layer, weight, lambda features, _: error(features), loss)
+
+
+def histogram_term(
+    layer: str, weight: float, styles: Sequence[Tensor], shares: Sequence[float], squared: bool
+) -> Term:
+    """The distance from features to their histogram-matched copy, which is held constant."""
+    quantiles = weighted_sum([channel_quantiles(style, _QUANTILES) for style in styles], shares)
+
+    def error(features: Tensor) -> Tensor:
+        total = (features.float() - match_histograms(features, quantiles)).square().sum()
+        return torch.stack([total, total.new_tensor(features.numel())])
+
+    return _error_term(layer, weight, error, quantiles.square().mean(), squared)
+
+
+def mrf_term(
+    layer: str, weight: float, styles: Sequence[Tensor], shares: Sequence[float], squared: bool
+) -> Term:
+    """The distance from each 3 × 3 patch to its nearest in the painting."""
+    bank = pooled_bank(styles, shares, _MRF_SIDE, _MRF_PATCHES)
+    energy = bank.float().square().mean()
+    return _error_term(layer, weight, lambda f: patch_error(f, bank, _MRF_STRIDE), energy, squared)
+
+
+def style_term(
+    kind: str,
+    layer: str,
+    weight: float,
+    styles: Sequence[Tensor],
+    shares: Sequence[float],
+    squared: bool,
+) -> Term:
+    if kind in ("histogram", "mrf"):
+        return (mrf_term if kind == "mrf" else histogram_term)(
+            layer, weight, styles, shares, squared
+        )
+    return statistic_term(kind, layer, weight, styles, shares, squared)

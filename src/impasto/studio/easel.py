@@ -1,0 +1,113 @@
+"""What the studio's controls do, apart from HTTP."""
+
+import io
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from PIL import Image
+from pydantic import BaseModel, ConfigDict, Field
+
+from impasto.api import Painter, prepare
+from impasto.export import to_onnx
+from impasto.media.read import Picture, read_stream, result_size
+from impasto.media.write import Result, encode_result
+from impasto.methods.table import Finish, Hardware
+from impasto.networks.style_model import StyleModel
+from impasto.progress import OnProgress, ignore
+from impasto.studio.store import Store
+from impasto.studio.work import File
+
+QUICK_SIDE, SHARP_SIDE = 512, 1024
+_KEPT_PICTURES = 12
+
+
+class Controls(BaseModel):
+    """Pictures go by the names that their uploads were given, never by a path or URL."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    photo: str
+    styles: list[str] = Field(min_length=1, max_length=2)
+    blend: list[float] | None = None
+    strength: float = 1.0
+    brush: float = Field(1.0, ge=0.5)
+    keep_color: str | None = None
+    method: Literal["meta", "gatys"] = "meta"
+    sharp: bool = False
+
+
+@dataclass
+class Upload:
+    data: bytes
+    size: tuple[int, int]
+    quick: Picture
+    sharp: Picture
+    network: StyleModel | None = None
+
+
+def as_png(result: Result) -> File:
+    file = io.BytesIO()
+    encode_result(result, Path("painting.png"), file)
+    return File(file.getvalue(), "image/png")
+
+
+def image_as_png(image: Image.Image) -> File:
+    alpha = image.getchannel("A") if image.mode == "RGBA" else None
+    return as_png(Result(np.asarray(image.convert("RGB")), alpha))
+
+
+class Easel:
+    def __init__(self, hardware: Hardware) -> None:
+        self._hardware = asdict(hardware)
+        self.uploads: Store[Upload] = Store(_KEPT_PICTURES)
+
+    def add(self, data: bytes) -> str:
+        picture = read_stream(io.BytesIO(data), "that file")
+        size = picture.rgb.size
+        quick, sharp = (
+            picture.resized(result_size(size, min(side, max(size))))
+            for side in (QUICK_SIDE, SHARP_SIDE)
+        )
+        return self.uploads.add(Upload(data, size, quick, sharp))
+
+    def original(self, name: str) -> File:
+        picture = self.uploads[name].sharp
+        return as_png(Result(np.asarray(picture.rgb), picture.alpha))
+
+    def preview(self, controls: Controls, on_progress: OnProgress = ignore) -> File:
+        upload = self.uploads[controls.photo]
+        return self._paint(upload.sharp if controls.sharp else upload.quick, controls, on_progress)
+
+    def full_size(self, controls: Controls, on_progress: OnProgress) -> File:
+        picture = read_stream(io.BytesIO(self.uploads[controls.photo].data), "the photo")
+        return self._paint(picture, controls, on_progress)
+
+    def onnx(self, controls: Controls, on_progress: OnProgress) -> File:
+        plain = controls.model_copy(update={"method": "meta", "keep_color": None})
+        return File(
+            to_onnx(self._painter(plain, on_progress).network()), "application/octet-stream"
+        )
+
+    def _paint(self, picture: Picture, controls: Controls, on_progress: OnProgress) -> File:
+        finish = Finish(strength=controls.strength)
+        return as_png(self._painter(controls, on_progress).render(picture, finish))
+
+    def _painter(self, controls: Controls, on_progress: OnProgress) -> Painter:
+        uploads = [self.uploads[name] for name in controls.styles]
+        instant = controls.method == "meta" and controls.keep_color is None
+        return prepare(
+            [self._network(upload) if instant else upload.sharp for upload in uploads],
+            method=controls.method,
+            on_progress=on_progress,
+            blend=controls.blend,
+            brush=controls.brush,
+            keep_color=controls.keep_color,
+            **self._hardware,
+        )
+
+    def _network(self, upload: Upload) -> StyleModel:
+        """Kept, so that moving a slider does not run VGG again."""
+        upload.network = upload.network or prepare(upload.sharp, **self._hardware).network()
+        return upload.network

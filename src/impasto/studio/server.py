@@ -1,0 +1,28 @@
+"""Running the studio."""
+
+import socket
+
+import uvicorn
+
+from impasto.errors import OptionError
+from impasto.files import cause
+from impasto.methods.table import Hardware
+from impasto.studio.app import create_app
+
+_CONNECTIONS = 32
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise OptionError(f"cannot listen on {host}, port {port}: {cause(error)}") from error
+
+
+def serve(listener: socket.socket, host: str, hardware: Hardware) -> None:
+    config = uvicorn.Config(
+        create_app(host, hardware), log_level="warning", limit_concurrency=_CONNECTIONS
+    )
+    uvicorn.Server(config).run([listener])

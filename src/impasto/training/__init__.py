@@ -1,0 +1,1 @@
+"""The training loop, and a task for each kind of network."""

@@ -1,0 +1,60 @@
+"""A run's whole state in one atomic safetensors file."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from impasto.weights.file import Stored, rebuilding, write_weights
+
+
+@dataclass
+class RunState:
+    """`run` is also written into the weights file, to tell it from somebody else's."""
+
+    run: str = field(default_factory=lambda: secrets.token_hex(8))
+    step: int = 0
+    seconds: float = 0.0
+    finished: bool = False
+    losses: dict[str, list[float]] = field(default_factory=dict)
+
+
+def save_checkpoint(
+    path: Path,
+    settings: dict[str, Any],
+    state: RunState,
+    network: nn.Module,
+    optimisers: Sequence[torch.optim.Optimizer],
+) -> None:
+    tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
+    for number, optimiser in enumerate(optimisers):
+        for index, entries in optimiser.state_dict()["state"].items():
+            tensors |= {f"optimiser/{number}/{index}/{name}": t for name, t in entries.items()}
+    record = asdict(state)
+    tensors |= {f"loss/{name}": torch.tensor(row) for name, row in record.pop("losses").items()}
+    write_weights(Stored("checkpoint", settings, tensors, record), path)
+
+
+def restore(
+    path: Path, stored: Stored, network: nn.Module, optimisers: Sequence[torch.optim.Optimizer]
+) -> RunState:
+    with rebuilding(path):
+        state = RunState(**stored.record)
+        weights = {}
+        memories: list[dict[int, dict[str, torch.Tensor]]] = [{} for _ in optimisers]
+        for key, tensor in stored.tensors.items():
+            match key.split("/"):
+                case ["network", name]:
+                    weights[name] = tensor
+                case ["loss", name]:
+                    state.losses[name] = tensor.tolist()
+                case ["optimiser", number, index, name]:
+                    memories[int(number)].setdefault(int(index), {})[name] = tensor.clone()
+        network.load_state_dict(weights)
+        for optimiser, memory in zip(optimisers, memories, strict=True):
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": memory})
+    return state

@@ -1,0 +1,142 @@
+"""Training pictures, read as they are needed and held in bounded memory.
+
+Every sample is a function of the seed and its own index. So a resumed run, and any number of
+workers, draw exactly what one unbroken process would.
+"""
+
+import random
+import zlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import torch
+from torch import Tensor
+
+from impasto.errors import ImpastoError, PictureError
+from impasto.media.folders import find_pictures
+from impasto.media.read import picture_size, read_picture
+from impasto.media.tensors import to_tensor
+from impasto.ops.colour import grey
+from impasto.ops.resample import halve, resize, scaled, size_of
+
+T = TypeVar("T")
+OnSkip = Callable[[str], None]
+
+_SHORT_SIDE = 480
+_HOLD_OUT_EVERY = 40
+
+
+def chance(*key: object) -> random.Random:
+    return random.Random(repr(key))
+
+
+class PictureSet:
+    """The readable pictures under a folder. Each other one is reported once and left out."""
+
+    def __init__(self, folder: Path, device: torch.device, on_skip: OnSkip) -> None:
+        self.folder, self.device, self._on_skip = folder, device, on_skip
+        self._unreadable: set[Path] = set()
+        found = find_pictures(folder)
+        self.paths = [path for path in found if self._attempt(picture_size, path)]
+        if not self.paths:
+            raise self._empty()
+
+    def fingerprint(self) -> str:
+        """Tells one set from another, wherever the folder has been moved to."""
+        names = repr([path.relative_to(self.folder).as_posix() for path in self.paths])
+        return f"{len(self.paths)} files ({zlib.crc32(names.encode()):08x})"
+
+    def hold_out(self) -> list[Path]:
+        """Set every fortieth picture aside for previews. A small set is left whole."""
+        if len(self.paths) < _HOLD_OUT_EVERY:
+            return self.paths
+        held = self.paths[::_HOLD_OUT_EVERY]
+        del self.paths[::_HOLD_OUT_EVERY]
+        return held
+
+    def draw(self, rng: random.Random, paths: Sequence[Path] | None = None) -> Tensor:
+        paths = paths or self.paths
+        while not self._unreadable.issuperset(paths):
+            if picture := self._attempt(read_picture, rng.choice(paths)):
+                image = picture.on_white()
+                shrink = min(1, _SHORT_SIDE / min(image.size))
+                return to_tensor(image.resize(scaled(image.size, shrink))).to(self.device)
+        if paths is self.paths:
+            raise self._empty()
+        return self.draw(rng)
+
+    def _attempt(self, read: Callable[[Path], T], path: Path) -> T | None:
+        if path not in self._unreadable:
+            try:
+                return read(path)
+            except ImpastoError as error:
+                self._unreadable.add(path)
+                self._on_skip(str(error))
+        return None
+
+    def _empty(self) -> PictureError:
+        return PictureError(f"cannot train on {self.folder}: it holds no readable picture")
+
+
+class Window(Generic[T]):
+    """An endless row of items that are costly to make, drawn from a span that slides along it."""
+
+    def __init__(self, make: Callable[[int], T], size: int, reuse: int) -> None:
+        self._size, self._reuse = size, reuse
+        self._make = make
+        self._held: dict[int, T] = {}
+
+    def __getitem__(self, index: int) -> T:
+        if index not in self._held:
+            if len(self._held) > self._size:
+                del self._held[min(self._held)]
+            self._held[index] = self._make(index)
+        return self._held[index]
+
+    def draw(self, sample: int, rng: random.Random) -> T:
+        return self[sample // self._reuse + rng.randrange(self._size)]
+
+
+def random_crop(picture: Tensor, side: int, zoom: float, rng: random.Random) -> Tensor:
+    """A square of `side` from the picture as if it were first enlarged `zoom` times."""
+    height, width = size_of(picture)
+    span = max(1, min(round(side / zoom), height, width))
+    top, left = rng.randint(0, height - span), rng.randint(0, width - span)
+    crop = resize(picture[..., top : top + span, left : left + span], (side, side)).clamp(0, 1)
+    return crop.flip(3) if rng.random() < 0.5 else crop
+
+
+def photo_crop(photo: Tensor, side: int, rng: random.Random, plain: bool = False) -> Tensor:
+    crop = random_crop(photo, side, rng.uniform(256, 480) / min(size_of(photo)), rng)
+    luck = 1 if plain else rng.random()
+    if luck < 0.05:
+        return grey(crop)
+    return crop[:, rng.sample(range(3), 3)] if luck < 0.2 else crop
+
+
+def boldness(picture: Tensor) -> float:
+    """High for strong contrast, colour and edges; low for a faint drawing on plain paper."""
+    chroma = picture - picture.mean(1, keepdim=True)
+    edges = halve(picture).diff(dim=2).abs().mean()
+    return float(picture.std((2, 3)).mean() + 2 * chroma.std((2, 3)).mean() + 2 * edges)
+
+
+def style_crop(paintings: PictureSet, side: int, rng: random.Random) -> Tensor:
+    """The boldest of a few pieces of paintings, often made bolder: users choose vivid art."""
+
+    def piece() -> Tensor:
+        painting = paintings.draw(rng)
+        zoom = rng.uniform(240, 400) / (painting.shape[2] * painting.shape[3]) ** 0.5
+        return random_crop(painting, side, zoom, rng)
+
+    crop = max((piece() for _ in range(3)), key=boldness)
+    if rng.random() < 0.15:
+        crop = crop.mT
+    if rng.random() < 0.5:
+        crop = grey(crop).lerp(crop, rng.uniform(1, 2))
+        if rng.random() < 0.5:
+            crop = crop[:, rng.sample(range(3), 3)]
+        mean = crop.mean((2, 3), keepdim=True)
+        crop = mean + (crop - mean) * rng.uniform(1, 1.4)
+    return crop.clamp(0, 1).contiguous()

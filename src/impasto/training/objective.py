@@ -1,0 +1,130 @@
+"""The perceptual losses that every painting network is trained on."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from impasto.networks.summary import Summary
+from impasto.networks.vgg import STYLE_LAYERS, Vgg
+from impasto.ops import losses
+from impasto.ops.resample import halve
+from impasto.ops.statistics import channel_mean, gram, moments
+from impasto.training.data import chance
+from impasto.training.settings import Recipe
+
+CONTENT_LAYER = "relu3_3"
+_HALF_LAYERS = STYLE_LAYERS[:3]
+_EVENNESS = 0.2
+_QUANTILES = 32
+_PALETTE_WEIGHT = 2.0
+
+
+@dataclass(frozen=True)
+class Target:
+    """Paintings at full and half size. The half size asks for the broader strokes."""
+
+    full: Summary
+    half: Summary
+    quantiles: Tensor
+
+    @staticmethod
+    def of(vgg: Vgg, paintings: Tensor) -> "Target":
+        half = Summary.of(vgg, halve(paintings), _HALF_LAYERS)
+        return Target(
+            Summary.of(vgg, paintings), half, losses.colour_quantiles(paintings, _QUANTILES)
+        )
+
+    @staticmethod
+    def join(parts: Sequence["Target"]) -> "Target":
+        return Target(
+            Summary.join([part.full for part in parts]),
+            Summary.join([part.half for part in parts]),
+            torch.cat([part.quantiles for part in parts]),
+        )
+
+
+class Objective:
+    def __init__(self, vgg: Vgg, recipe: Recipe) -> None:
+        self._vgg, self._recipe = vgg, recipe
+
+    def __call__(
+        self, painted: Tensor, photos: Tensor, target: Target, samples: range
+    ) -> dict[str, Tensor]:
+        if self._recipe.objective == "paper":
+            return self._squared(painted, photos, target.full)
+        rngs = [chance(self._recipe.seed, "patch", sample) for sample in samples]
+        # VGG sees what a viewer would, but the gradient still reaches clipped pixels.
+        clipped = painted.detach().clamp(0, 1)
+        shown = painted + (clipped - painted.detach())
+        side = self._recipe.patch
+        full = self._vgg(_patches(shown, side, 1, rngs), STYLE_LAYERS)
+        small, small_photos = _patches(torch.cat([shown, photos], 1), side * 5 // 4, 2, rngs).chunk(
+            2, 1
+        )
+        half = self._vgg(small, _HALF_LAYERS)
+        wanted = self._vgg(small_photos.detach(), [CONTENT_LAYER])[CONTENT_LAYER]
+        content = losses.content_distance(half[CONTENT_LAYER], wanted).mean()
+        palette = losses.quantile_distance(painted, target.quantiles).mean()
+        return {
+            "content": self._recipe.content_weight * content,
+            "style": (self._style(full, target.full) + self._style(half, target.half)) / 2,
+            "palette": _PALETTE_WEIGHT * (palette + (painted - clipped).abs().mean()),
+        }
+
+    def _style(self, features: dict[str, Tensor], target: Summary) -> Tensor:
+        distances = []
+        for found, matrix, mean in zip(features.values(), target.grams, target.means, strict=True):
+            if self._recipe.style_loss == "gram":
+                weight = losses.gram_weights(matrix, _EVENNESS)
+                values, wanted = (
+                    gram(found).unflatten(0, (-1, len(matrix))) * weight,
+                    matrix * weight,
+                )
+            else:
+                values = moments(gram(found), channel_mean(found)).unflatten(0, (-1, len(matrix)))
+                wanted = moments(matrix, mean)
+            distances.append(
+                losses.sampled_distance(values[0], values[-1], wanted, self._recipe.trust)
+            )
+        return torch.stack(distances).mean()
+
+    def _squared(self, painted: Tensor, photos: Tensor, target: Summary) -> dict[str, Tensor]:
+        """Mean squared errors, with each Gram matrix divided by its channels as well."""
+        features = self._vgg(painted, STYLE_LAYERS)
+        wanted = self._vgg(photos, [CONTENT_LAYER])[CONTENT_LAYER]
+        errors = []
+        for found, matrix, mean in zip(features.values(), target.grams, target.means, strict=True):
+            if self._recipe.style_loss == "gram":
+                errors.append(F.mse_loss(gram(found), matrix) / matrix.shape[1] ** 2)
+            else:
+                errors.append(
+                    F.mse_loss(moments(gram(found), channel_mean(found)), moments(matrix, mean))
+                )
+        # α = 1 and β = 1 / ratio, as the papers write it.
+        return {
+            "content": F.mse_loss(features[CONTENT_LAYER].float(), wanted.float()),
+            "style": torch.stack(errors).sum() / max(self._recipe.content_weight, 1e-12),
+        }
+
+
+def _patches(pictures: Tensor, side: int, shrink: int, rngs: Sequence[random.Random]) -> Tensor:
+    """Two patches from opposite sides of each picture, all first ones first; or, for a side of
+    0, nearly the whole. Their random offsets keep a network from locking to VGG's pooling grid.
+    """
+    whole = pictures.shape[2]
+    span = min(side or whole - 8, whole) // shrink * shrink
+    room = whole - span
+    rows: list[list[Tensor]] = [[], []] if side else [[]]
+    for picture, rng in zip(pictures, rngs, strict=True):
+        upright = rng.random() < 0.5
+        for index, row in enumerate(rows):
+            near = rng.randint(0, room // 4 if side else room)
+            a, b = room - near if index else near, rng.randint(0, room)
+            top, left = (a, b) if upright else (b, a)
+            row.append(picture[:, top : top + span, left : left + span])
+    patches = torch.stack([patch for row in rows for patch in row])
+    return halve(patches) if shrink == 2 else patches

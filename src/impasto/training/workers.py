@@ -1,0 +1,52 @@
+"""This process's place among the workers that `torchrun` starts, or alone."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+import torch.distributed as distributed
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from impasto.devices import pick_device
+from impasto.errors import OptionError
+
+
+@dataclass(frozen=True)
+class Workers:
+    device: torch.device
+    rank: int = 0
+    count: int = 1
+
+    def share(self, step: int, batch: int) -> range:
+        """The indices of this worker's samples in a step."""
+        if batch % self.count:
+            raise OptionError(f"--batch {batch} cannot be shared among {self.count} workers")
+        first = step * batch + self.rank * batch // self.count
+        return range(first, first + batch // self.count)
+
+    def wrap(self, module: nn.Module) -> nn.Module:
+        return DistributedDataParallel(module) if self.count > 1 else module
+
+    def average(self, values: Tensor) -> list[float]:
+        if self.count > 1:
+            distributed.all_reduce(values)
+        return (values / self.count).tolist()
+
+
+@contextmanager
+def join_workers(device_name: str) -> Iterator[Workers]:
+    device = pick_device(device_name)
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        yield Workers(device)
+        return
+    if device.type == "cuda":
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(device)
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield Workers(device, distributed.get_rank(), distributed.get_world_size())
+    finally:
+        distributed.destroy_process_group()

@@ -1,0 +1,1 @@
+"""The file format, the shipped weights and the download of VGG."""

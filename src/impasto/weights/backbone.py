@@ -1,0 +1,116 @@
+"""VGG's weights: from a local file, or from Hugging Face once and the cache after that."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from impasto.errors import WeightsError
+from impasto.files import cause, check_output, writing
+from impasto.networks.vgg import DEPTHS, Vgg, tensor_shapes
+from impasto.progress import OnProgress, Progress, ignore
+from impasto.weights.file import Stored, last_changed, opened, read_weights, write_weights
+
+_CHUNK = 4 << 20
+
+
+@dataclass(frozen=True)
+class Hosted:
+    location: str
+    sha256: str | None
+    """Of the convolutions' bytes, which lie together in a file ten times their size."""
+
+
+HOSTED = {
+    "vgg16": Hosted(
+        "timm/vgg16.tv_in1k@b8d8aa2dd860af9233c8c67385a8097fd6c35d3f/model.safetensors",
+        "d649de3c8126095cbd4ddf98051ee4c6eb54127548e4623473d5a202c46418fe",
+    ),
+    "vgg19": Hosted("timm/vgg19.tv_in1k/model.safetensors", None),
+}
+
+
+def cache_folder() -> Path:
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("IMPASTO_CACHE") or caches / "impasto")
+
+
+def load_vgg(
+    backbone: str, device: torch.device, dtype: torch.dtype, on_progress: OnProgress = ignore
+) -> Vgg:
+    """`backbone` is vgg16, vgg19, or a safetensors file in torchvision's convention."""
+    path = cache_folder() / f"{backbone}.safetensors" if backbone in HOSTED else Path(backbone)
+    if backbone in HOSTED and not path.exists():
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        check_output(path)
+        write_weights(Stored("vgg", {}, _download(backbone, on_progress)), path)
+    return _load(path, last_changed(path), backbone in HOSTED, device, dtype)
+
+
+def load_vgg16(
+    backbone: str, device: torch.device, dtype: torch.dtype, on_progress: OnProgress = ignore
+) -> Vgg:
+    """For trained networks, which know only VGG-16's features."""
+    if (
+        backbone == "vgg19"
+        or (vgg := load_vgg(backbone, device, dtype, on_progress)).name != "vgg16"
+    ):
+        raise WeightsError(f"cannot use {backbone}: trained networks need VGG-16")
+    return vgg
+
+
+@lru_cache(maxsize=2)
+def _load(
+    path: Path, changed: int | None, cached: bool, device: torch.device, dtype: torch.dtype
+) -> Vgg:
+    with torch.inference_mode(False):
+        if cached:
+            try:
+                tensors = read_weights(path, "vgg").tensors
+            except WeightsError as error:
+                raise WeightsError(f"{error}; delete it to download it again") from error
+        else:
+            with opened(path) as file:
+                names = [name for name in file.keys() if name.startswith("features.")]  # noqa: SIM118
+                tensors = {name: file.get_tensor(name) for name in names}
+            if not all(tensor.isfinite().all() for tensor in tensors.values()):
+                raise WeightsError(f"cannot read {path}: its contents are damaged (not finite)")
+        shapes = {name: tuple(tensor.shape) for name, tensor in tensors.items()}
+        for name in DEPTHS:
+            if shapes == tensor_shapes(name):
+                return Vgg(name, tensors, device, dtype)
+    raise WeightsError(f"cannot use {path}: it is not VGG-16 or VGG-19 with torchvision's names")
+
+
+def _download(name: str, on_progress: OnProgress) -> dict[str, Tensor]:
+    import huggingface_hub
+
+    hosted, data = HOSTED[name], bytearray()
+    try:
+        with huggingface_hub.HfFileSystem().open(hosted.location, "rb", cache_type="none") as file:
+            length = int.from_bytes(file.read(8), "little")
+            header = json.loads(file.read(length))
+            spans = {key: header[key]["data_offsets"] for key in tensor_shapes(name)}
+            start, end = min(spans.values())[0], max(spans.values())[1]
+            file.seek(8 + length + start)
+            for done in range(0, end - start, _CHUNK):
+                data += file.read(min(_CHUNK, end - start - done))
+                on_progress(Progress(f"Downloading {name}", len(data), end - start))
+    except Exception as error:  # The hub's client raises errors of several unrelated families.
+        raise WeightsError(
+            f"cannot download {name} from Hugging Face ({cause(error)}); "
+            "connect once, or pass --backbone FILE"
+        ) from error
+    if len(data) != end - start or hosted.sha256 not in (None, hashlib.sha256(data).hexdigest()):
+        raise WeightsError(f"the download of {name} is damaged (wrong hash); try again")
+    values = torch.frombuffer(data, dtype=torch.float32)
+    return {
+        key: values[(first - start) // 4 : (last - start) // 4].view(header[key]["shape"]).clone()
+        for key, (first, last) in spans.items()
+    }

@@ -1,0 +1,88 @@
+"""Networks to and from their files."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import lru_cache
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from impasto.networks.decoder import Decoder
+from impasto.networks.meta import CompactMeta, MetaConfig
+from impasto.networks.published import PublishedMeta
+from impasto.networks.style_model import StyleModel
+from impasto.networks.transformation import Learned, layers
+from impasto.ops.colour import Palette
+from impasto.weights.file import Stored, last_changed, read_weights, rebuilding
+
+
+def halved(network: nn.Module) -> dict[str, Tensor]:
+    """Float16 halves the file, and its rounding does not show in a picture."""
+    return {name: tensor.half() for name, tensor in network.state_dict().items()}
+
+
+def fill(network: nn.Module, stored: Stored, path: Path) -> None:
+    with rebuilding(path):
+        if not all(tensor.isfinite().all() for tensor in stored.tensors.values()):
+            raise ValueError("not finite")
+        network.load_state_dict(stored.tensors)
+
+
+def store_meta(network: nn.Module, config: MetaConfig) -> Stored:
+    return Stored("meta", asdict(config), halved(network))
+
+
+def read_meta(path: Path, device: torch.device) -> CompactMeta | PublishedMeta:
+    return _read_meta(path, last_changed(path), device)
+
+
+@lru_cache(maxsize=1)
+def _read_meta(
+    path: Path, changed: int | None, device: torch.device
+) -> CompactMeta | PublishedMeta:
+    stored = read_weights(path, "meta")
+    # Building draws random weights, which must not disturb the caller's generator.
+    with rebuilding(path), torch.random.fork_rng([]):
+        network = MetaConfig(**stored.config).build()
+    fill(network, stored, path)
+    return network.to(device).requires_grad_(False)
+
+
+def read_decoder(path: Path, kind: str, device: torch.device) -> Decoder:
+    stored = read_weights(path, kind)
+    with torch.random.fork_rng([]):
+        decoder = Decoder()
+    fill(decoder, stored, path)
+    return decoder.to(device).requires_grad_(False)
+
+
+def store_style(model: StyleModel) -> Stored:
+    palette = {"palette.mean": model.palette.mean, "palette.covariance": model.palette.covariance}
+    return Stored("style", {"architecture": model.architecture}, {**model.weights, **palette})
+
+
+def read_style(path: Path) -> StyleModel:
+    stored = read_weights(path, "style")
+    with rebuilding(path):
+        weights = {name: tensor.float() for name, tensor in stored.tensors.items()}
+        palette = Palette(weights.pop("palette.mean"), weights.pop("palette.covariance"))
+        model = StyleModel(stored.config["architecture"], weights, palette)
+        # A trial run finds missing tensors and wrong shapes while the file can still be named.
+        blank = torch.zeros(1, 3, 16, 16)
+        if not model(blank, Palette.of(blank), blank[:, :1]).isfinite().all():
+            raise ValueError("not finite")
+    return model
+
+
+def store_styles(network: Learned, width: int, names: Sequence[str]) -> Stored:
+    return Stored("styles", {"width": width, "names": list(names)}, network.state_dict())
+
+
+def read_styles(path: Path) -> tuple[Learned, list[str]]:
+    stored = read_weights(path, "styles")
+    with rebuilding(path), torch.random.fork_rng([]):
+        names = list(stored.config["names"])
+        network = Learned(layers(stored.config["width"]), len(names))
+    fill(network, stored, path)
+    return network.requires_grad_(False), names

@@ -1,0 +1,149 @@
+import struct
+
+import numpy as np
+import png
+import pytest
+import tifffile
+from PIL import Image, ImageCms
+from support import gap, levels, sample_photo
+
+from impasto.errors import PictureError
+from impasto.media.formats import enable_heic
+from impasto.media.read import read_picture
+
+TURNS = [None, 0, 3, 1, 5, 2, 6, 4]  # Pillow's transposition that each EXIF orientation undoes.
+
+
+def reread(image, path, **settings):
+    image.save(path, **settings)
+    return read_picture(path)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "jpg", "webp"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation(tmp_path, orientation, suffix):
+    upright, turn, exif = sample_photo(), TURNS[orientation - 1], Image.Exif()
+    exif[0x0112] = orientation
+    stored = upright if turn is None else upright.transpose(turn)
+    path = tmp_path / f"a.{suffix}"
+    assert (
+        gap(
+            reread(stored, path, exif=exif, **({} if suffix == "tif" else {"quality": 100})).rgb,
+            upright,
+        )
+        < 5
+    )
+    assert gap(read_picture(Image.open(path)).rgb, upright) < 5
+
+
+def test_an_icc_profile_is_converted_to_srgb(tmp_path):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = profile.replace(b"rXYZ", b"????").replace(b"bXYZ", b"rXYZ").replace(b"????", b"bXYZ")
+    picture = reread(
+        Image.new("RGBA", (2, 2), (200, 100, 0, 77)), tmp_path / "a.png", icc_profile=swapped
+    )
+    assert picture.rgb.getpixel((0, 0)) == pytest.approx((0, 100, 200), abs=1)
+    assert picture.alpha.getpixel((0, 0)) == 77
+    misfit = reread(Image.new("L", (2, 2), 90), tmp_path / "b.png", icc_profile=profile)
+    assert misfit.rgb.getpixel((0, 0)) == (90, 90, 90)
+
+
+@pytest.mark.parametrize(
+    ("mode", "stored", "shown"),
+    [
+        ("I;16", 100 * 257, (100,) * 3),
+        ("F", 0.2, (51,) * 3),
+        ("CMYK", (255, 0, 0, 0), (0, 255, 255)),
+        ("1", 1, (255,) * 3),
+    ],
+)
+def test_modes(tmp_path, mode, stored, shown):
+    assert reread(Image.new(mode, (3, 2), stored), tmp_path / "a.tif").rgb.getpixel((0, 0)) == shown
+
+
+def test_hidden_colours_do_not_steer_the_painting(painter):
+    pictures = [sample_photo().convert("RGBA") for _ in range(2)]
+    pictures[0].paste((255, 0, 0, 0), (0, 0, 20, 43))
+    pictures[1].paste((0, 0, 0, 0), (0, 0, 20, 43))
+    assert gap(*map(painter, pictures)) == 0
+
+
+def test_arrays():
+    array = np.asarray(sample_photo())
+    for same in (array, array / 255, array.astype(np.uint16) * 257):
+        assert gap(read_picture(same).rgb, array) == 0
+    for wrong in (array.astype(float), array.transpose(2, 0, 1), array[:0]):
+        with pytest.raises(PictureError):
+            read_picture(wrong)
+
+
+@pytest.mark.parametrize("suffix", ["png", "JPG", "webp", "TIFF", "bmp", "gif", "avif", "heic"])
+def test_each_format_keeps_alpha_or_lays_it_on_white(cli, tmp_path, style_file, suffix):
+    source = Image.new("RGBA", (32, 32), (20, 90, 160, 255))
+    source.paste((0, 0, 0, 0), (0, 0, 16, 32))
+    source.save(tmp_path / "写真 é.png")
+    assert cli("paint", "写真 é.png", style_file, "-o", f"絵.{suffix}", "--strength", 0).code == 0
+    result = read_picture(tmp_path / f"絵.{suffix}")
+    assert (result.alpha is None) == (suffix in ("JPG", "bmp"))
+    assert levels(result.on_white())[16, [3, 28]] == pytest.approx(
+        np.array([[255] * 3, [20, 90, 160]]), abs=4
+    )
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "webp", "tif", "avif", "heic"])
+def test_no_private_metadata_reaches_the_output(cli, tmp_path, style_file, suffix):
+    exif = Image.Exif()
+    exif[0x013B] = "SECRET"
+    exif.get_ifd(0x8825)[2] = (48.0, 51.0, 30.0)
+    sample_photo().save(
+        tmp_path / "a.jpg", exif=exif, comment="SECRET", xmp=b"SECRET", dpi=(300, 300)
+    )
+    assert cli("paint", "a.jpg", style_file, "-o", f"out.{suffix}", "--strength", 0).code == 0
+    enable_heic("testing")
+    result = Image.open(tmp_path / f"out.{suffix}")
+    assert b"SECRET" not in (tmp_path / f"out.{suffix}").read_bytes()
+    assert not result.getexif().get_ifd(0x8825)
+    if suffix in ("png", "jpg", "tif"):
+        assert tuple(map(float, result.info["dpi"])) == pytest.approx((300, 300), abs=0.01)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_sixteen_bits(cli, tmp_path, style_file, suffix):
+    source = sample_photo()
+    source.putalpha(200)
+    source.save(tmp_path / "a.png", dpi=(240, 240))
+    deep = tmp_path / f"deep.{suffix}"
+    assert cli("paint", "a.png", style_file, "-o", deep, "--bits", 16).code == 0
+    assert cli("paint", "a.png", style_file, "-o", "plain.png").code == 0
+    values = (
+        tifffile.imread(deep)
+        if suffix == "tif"
+        else np.array([*png.Reader(bytes=deep.read_bytes()).read()[2]]).reshape(43, 61, 4)
+    )
+    assert len(np.unique(values)) > 2000
+    assert np.abs(values / 257 - levels(tmp_path / "plain.png")).max() < 0.51
+    assert read_picture(deep).dpi == pytest.approx((240, 240), abs=0.02)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "bmp", "gif", "avif", "heic"])
+def test_truncated_files(cli, tmp_path, style_file, suffix):
+    enable_heic("testing")
+    path = tmp_path / f"cut.{suffix}"
+    sample_photo((200, 150)).save(path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    assert cli("paint", path, style_file, "-o", "out.png").refused(path.name, "damaged")
+    assert not (tmp_path / "out.png").exists()
+
+
+@pytest.mark.parametrize("side", [16_000, 60_000])
+def test_the_pixel_limit_is_read_from_the_header(cli, tmp_path, style_file, side):
+    with (tmp_path / "huge.png").open("wb") as file:
+        png.write_chunks(
+            file,
+            [
+                (b"IHDR", struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0)),
+                (b"IDAT", b"x"),
+                (b"IEND", b""),
+            ],
+        )
+    assert cli("paint", "huge.png", style_file).refused("huge.png", "250 megapixels")

@@ -1,0 +1,234 @@
+"""The contract that every row of the method table keeps, and what is particular to each."""
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from support import CAFE, CHURCH, CPU, gap, levels, sample_photo
+
+import impasto
+from impasto.errors import DivergedError, OptionError
+from impasto.media.tensors import to_tensor
+from impasto.methods.table import METHODS, STYLE_LOSSES
+from impasto.networks.style_model import at_style_size
+from impasto.networks.summary import Summary
+from impasto.networks.transformation import Learned, layers
+from impasto.ops.losses import relative_distance
+from impasto.styles import read_painting
+from impasto.weights.file import write_weights
+from impasto.weights.networks import store_styles
+
+YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
+
+
+@pytest.fixture(scope="module", params=[*METHODS, "inverse"])
+def any_painter(request, tmp_path_factory):
+    if request.param == "inverse":
+        return impasto.prepare(CHURCH, method="swap", inverse=True, style_scale=0.4)
+    method = METHODS[request.param]
+    if method.styles == "names":
+        path = tmp_path_factory.mktemp("named") / "styles.safetensors"
+        write_weights(store_styles(Learned(layers(4)), 4, ["church"]), path)
+        return impasto.prepare("church", method=request.param, model=path)
+    quick = {"steps": 2} if "steps" in method.options.declared() else {}
+    return impasto.prepare(CHURCH, method=request.param, seed=5, **quick)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 37), (45, 31)])
+def test_every_method_keeps_the_size_and_repeats_itself(any_painter, size):
+    photo = sample_photo(size)
+    result = any_painter(photo)
+    assert (result.size, result.mode) == (size, "RGB")
+    assert gap(result, any_painter(photo)) == 0
+    assert gap(result, photo) > 0
+
+
+def test_every_method_survives_a_flat_photo_and_keeps_alpha(any_painter):
+    result = any_painter(Image.new("RGBA", (24, 20), (128, 128, 128, 90)))
+    assert levels(result)[..., :3].mean() > 20
+    assert (levels(result)[..., 3] == 90).all()
+
+
+@pytest.mark.parametrize("method", ["meta", "gatys", "swap", "adain"])
+def test_a_flat_painting_gives_its_colour_and_a_grey_one_no_colour(method):
+    quick = {"steps": 3} if method in ("gatys", "swap") else {}
+    flat = impasto.paint(
+        sample_photo(), Image.new("RGB", (1, 1), (200, 60, 30)), method=method, **quick
+    )
+    assert np.abs(levels(flat) - (200, 60, 30)).max() <= 1
+    grey = impasto.paint(sample_photo(), Image.open(CHURCH).convert("L"), method=method, **quick)
+    assert np.ptp(levels(grey), axis=2).max() <= 1
+
+
+def style_distance(vgg, picture, path, area):
+    painting = at_style_size(read_painting(path, CPU), area)
+    mine, theirs = Summary.of(vgg, to_tensor(picture)), Summary.of(vgg, painting)
+    return np.mean(
+        [relative_distance(a, b).item() for a, b in zip(mine.grams, theirs.grams, strict=True)]
+    )
+
+
+def test_shipped_weights_move_the_photo_towards_the_painting(vgg, painter):
+    photo = sample_photo((300, 200))
+    assert style_distance(vgg, painter(photo), CHURCH, 300**2) < 0.7 * style_distance(
+        vgg, photo, CHURCH, 300**2
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"style_loss": kind} for kind in STYLE_LOSSES),
+        {"style_loss": "gram,histogram"},
+        {"optimizer": "lbfgs"},
+    ],
+    ids=str,
+)
+def test_optimising_lowers_the_style_distance(vgg, options):
+    photo = sample_photo((60, 48))
+    start, end = (impasto.paint(photo, CHURCH, method="gatys", steps=n, **options) for n in (1, 14))
+    area = 0.56 * 60 * 48
+    assert style_distance(vgg, end, CHURCH, area) < style_distance(vgg, start, CHURCH, area)
+
+
+def test_the_seed_changes_the_picture(painter):
+    photo = sample_photo()
+    assert gap(impasto.paint(photo, painter.network(), seed=1), painter(photo)) > 1
+    first, second = (
+        impasto.paint(photo, CHURCH, method="gatys", preset="paper", steps=1, seed=n)
+        for n in (1, 2)
+    )
+    assert gap(first, second) > 1
+
+
+def test_an_init_file_is_where_the_run_starts(photo):
+    result = impasto.paint(
+        sample_photo(name="rocket"), CHURCH, method="gatys", init=photo, steps=1, rate=1e-5
+    )
+    assert gap(result, photo) < 0.5
+
+
+def test_partial_keeps_the_photos_colours():
+    photo = sample_photo()
+    partial, full = (
+        impasto.paint(photo, CHURCH, method=method, steps=8) for method in ("partial", "gatys")
+    )
+    assert 0 < gap(partial, photo) < gap(full, photo) / 3
+
+
+def test_a_wild_rate_is_an_error_and_not_a_black_picture():
+    with pytest.raises(DivergedError):
+        impasto.paint(sample_photo(), CHURCH, method="gatys", steps=3, rate=1e6)
+
+
+def test_strength_fades_from_the_photo(painter):
+    photo = sample_photo()
+    assert gap(painter(photo, strength=0), photo) == 0
+    assert (
+        np.abs(
+            levels(painter(photo, strength=0.25))
+            - (0.75 * levels(photo) + 0.25 * levels(painter(photo)))
+        ).max()
+        <= 1
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "gatys", "steps": 2}], ids=["meta", "gatys"])
+def test_blends(options):
+    def paint(style, blend=None):
+        return impasto.paint(sample_photo(), style, blend=blend, **options)
+
+    church, cafe, both = paint(CHURCH), paint(CAFE), paint([CHURCH, CAFE], "7,3")
+    assert gap(paint([CHURCH, CAFE], (1, 0)), church) == 0
+    expected = (0.7 * levels(church) + 0.3 * levels(cafe)).mean((0, 1))
+    assert levels(both).mean((0, 1)) == pytest.approx(expected, abs=10)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "gatys", "steps": 3}], ids=["meta", "gatys"])
+@pytest.mark.parametrize("mode", ["luminance", "cholesky", "sqrt"])
+def test_keep_color_follows_each_photo(mode, options):
+    painter = impasto.prepare(CHURCH, keep_color=mode, **options)
+    for name in ("chelsea", "rocket"):
+        photo = sample_photo((96, 64), name)
+        result, source = (levels(picture) @ YIQ.T for picture in (painter(photo), photo))
+        assert result.mean((0, 1)) == pytest.approx(source.mean((0, 1)), abs=8)
+        if mode == "luminance":
+            assert np.abs(result - source)[..., 1:].mean() < 1
+
+
+def test_a_large_picture_is_its_preview_with_finer_strokes(painter):
+    photo = sample_photo((1536, 1024))
+    large, preview = painter(photo), painter(photo, size=512)
+    assert gap(large.resize(preview.size, Image.Resampling.LANCZOS), preview) < 4
+    assert gap(large.reduce(2).resize(large.size, Image.Resampling.BICUBIC), large) > 2
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "gatys", "steps": 2}], ids=["meta", "gatys"])
+def test_a_double_brush_is_the_half_size_painting_enlarged(options):
+    photo = sample_photo((96, 64))
+    broad = impasto.paint(photo, CHURCH, brush=2, **options).resize(
+        (48, 32), Image.Resampling.LANCZOS
+    )
+    assert gap(broad, impasto.paint(photo, CHURCH, size=48, **options)) < 5
+
+
+def halves(size):
+    left = Image.new("L", size)
+    left.paste(255, (0, 0, size[0] // 2, size[1]))
+    return left, left.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+
+
+def test_a_mask_paints_only_its_white_part_and_fades_in(painter):
+    photo = sample_photo((400, 60))
+    masked, whole, source = map(
+        levels, (painter(photo, mask=halves((400, 60))[0]), painter(photo), photo)
+    )
+    assert (masked[:, 200:] == source[:, 200:]).all()
+    assert (masked[:, :190] == whole[:, :190]).all()
+    shares = np.abs(masked - source).sum((0, 2)) / np.abs(whole - source).sum((0, 2))
+    assert shares[196] > shares[198] > shares[199] > 0
+
+
+def test_each_style_paints_its_own_region(painter):
+    photo, cafe = sample_photo((200, 60)), impasto.prepare(CAFE).network()
+    result = levels(
+        impasto.paint(photo, [painter.network(), cafe], mask=halves((100, 30)), precision="float32")
+    )
+    assert np.abs(result - levels(painter(photo)))[:, :92].max() <= 1
+    assert (
+        np.abs(result - levels(impasto.paint(photo, cafe, precision="float32")))[:, 108:].max() <= 1
+    )
+
+
+def test_bfloat16_paints_nearly_the_same_picture(painter):
+    photo = sample_photo()
+    assert (
+        gap(
+            impasto.paint(photo, painter.network(), device="cpu", precision="bfloat16"),
+            painter(photo),
+        )
+        < 3
+    )
+
+
+def test_painting_works_under_inference_mode_and_leaves_the_generator_alone(painter):
+    state = torch.get_rng_state()
+    with torch.inference_mode():
+        result = impasto.paint(sample_photo(), CHURCH, method="gatys", steps=1)
+    assert gap(result, impasto.paint(sample_photo(), CHURCH, method="gatys", steps=1)) == 0
+    assert torch.equal(state, torch.get_rng_state())
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"steps": 3}, "--steps does not apply to -m meta"),
+        ({"method": "gatys", "style_layers": "relu9_9"}, "no layer 'relu9_9'"),
+        ({"method": "swap", "inverse": True, "steps": 5}, "--steps does not apply"),
+        ({"strength": float("nan")}, "--strength must be"),
+        ({"blend": [1, 1]}, "one share for each style"),
+    ],
+)
+def test_bad_options(options, words):
+    with pytest.raises(OptionError, match=words):
+        impasto.paint(sample_photo(), CHURCH, **options)

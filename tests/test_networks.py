@@ -1,0 +1,127 @@
+import pytest
+import torch
+import torch.nn.functional as F
+from support import CHURCH, CPU, random, sample_photo
+from torch.testing import assert_close
+
+from impasto.devices import has_fast_int8
+from impasto.media.tensors import to_tensor
+from impasto.networks import tiling
+from impasto.networks.decoder import LAYER, Autoencoder, Decoder, adain_of
+from impasto.networks.generated import convolve, fold, instance_norm, unfold
+from impasto.networks.meta import MetaConfig
+from impasto.networks.published import triangles
+from impasto.networks.style_model import StyleModel, at_style_size
+from impasto.networks.summary import Summary
+from impasto.networks.transformation import Learned, layers
+from impasto.networks.vgg import STYLE_LAYERS, layout
+from impasto.ops.colour import Palette
+from impasto.ops.statistics import gram, mean_and_deviation
+from impasto.styles import read_painting
+from impasto.weights.backbone import load_vgg
+
+
+@pytest.fixture(scope="module")
+def summary(vgg):
+    return Summary.of(vgg, random(2, 3, 32, 40))
+
+
+def test_vgg_names_follow_torchvision():
+    assert [layout("vgg16")[name] for name in STYLE_LAYERS] == [2, 7, 14, 21]
+    assert [layout("vgg19")[name] for name in ("relu3_4", "relu4_2", "relu5_1")] == [16, 21, 28]
+
+
+@pytest.mark.parametrize("dtype", [torch.int8, torch.bfloat16])
+def test_fast_number_types_follow_float32_forward_and_back(vgg, dtype):
+    if dtype == torch.int8 and not has_fast_int8(CPU):
+        pytest.skip("needs an x86 CPU")
+    results = []
+    for network in (vgg, load_vgg("vgg16", CPU, dtype)):
+        picture = to_tensor(sample_photo((72, 56))).requires_grad_()
+        matrix = gram(network(picture, ["relu3_3"])["relu3_3"])
+        results.append((matrix, torch.autograd.grad(matrix.square().sum(), picture)[0].flatten()))
+    (exact, slope), (rough, rough_slope) = results
+    assert (rough - exact).norm() < 0.06 * exact.norm()
+    assert F.cosine_similarity(slope, rough_slope, 0) > 0.85
+
+
+def test_one_grouped_call_equals_a_loop_over_pictures():
+    pictures, kernels = random(3, 2, 5, 7), random(3, 4, 2, 3, 3, seed=1)
+    gain, bias = random(3, 4, seed=2), random(3, 4, seed=3)
+    found = unfold(
+        instance_norm("", convolve(fold(pictures, 3), kernels), gain.flatten(), bias.flatten()), 3
+    )
+    for n in range(3):
+        plain = F.conv2d(F.pad(pictures[n, None], (1,) * 4, "replicate"), kernels[n])
+        assert_close(
+            found[n, None],
+            F.instance_norm(plain, weight=gain[n], bias=bias[n], eps=1e-4),
+            atol=1e-4,
+            rtol=0,
+        )
+
+
+@pytest.mark.parametrize(("style_input", "values"), [("meanvar", 1920), ("gram", 76_128)])
+def test_published_dimensions(summary, style_input, values):
+    network = MetaConfig("published", style_input, 8).build()
+    inputs = triangles(summary) if style_input == "gram" else summary.moments()
+    assert sum(part.shape[1] for part in inputs) == values
+    assert sum(dense.in_features for dense in network.hidden) == values
+    assert sum(dense.out_features for dense in network.hidden) == 14 * 128
+    assert [head.in_features for head in network.heads] == [128] * 14
+    assert sum(head.out_features for head in network.heads) == 9 * (2 * 128 + 2 * 512 + 10 * 1024)
+    photos = random(2, 3, 16, 24)
+    model = StyleModel(network.architecture, network(summary), summary.palette)
+    assert model(photos, Palette.of(photos), photos[:, :1]).shape == photos.shape
+
+
+def test_adain_gives_the_styles_moments():
+    style = random(1, 5, 6, 4, seed=1) * 3 + 2
+    restyled = adain_of(style)(random(1, 5, 7, 9), instance_norm)
+    assert_close(mean_and_deviation(restyled), mean_and_deviation(style), atol=2e-3, rtol=0)
+
+
+@pytest.fixture(params=["compact", "resized", "adain"])
+def network(request, painter, vgg):
+    torch.manual_seed(0)
+    if request.param == "compact":
+        return painter.network()
+    if request.param == "resized":
+        return StyleModel.of_transformation(Learned(layers(4))(torch.ones(1, 1)))
+    painting = at_style_size(read_painting(CHURCH, CPU), 64**2)
+    restyle = adain_of(vgg(painting, [LAYER])[LAYER])
+    return Autoencoder(vgg, Decoder(), restyle, Palette.of(painting), torch.float32)
+
+
+@pytest.mark.parametrize("sampled", [False, True])
+@torch.no_grad()
+def test_tiles_agree_with_one_piece(network, sampled, monkeypatch):
+    if sampled:
+        monkeypatch.setattr(tiling, "WHOLE_PIXELS", 100)
+        monkeypatch.setattr(tiling, "_SAMPLES", 2)
+    for size in ((37, 301), (301, 37)):
+        whole, tiled = (
+            tiling.run_network(
+                network,
+                to_tensor(sample_photo(size)),
+                0,
+                tile,
+                tiling.Statistics(),
+                lambda *_: None,
+            )
+            for tile in (4096, 64)
+        )
+        assert (whole - tiled).abs().max() < 0.1 / 255
+
+
+@torch.no_grad()
+def test_sampled_statistics_stand_for_the_whole_picture(painter, monkeypatch):
+    def paint():
+        photo = to_tensor(sample_photo((1200, 800)))
+        return tiling.run_network(
+            painter.network(), photo, 0, None, tiling.Statistics(), lambda *_: None
+        )
+
+    exact = paint()
+    monkeypatch.setattr(tiling, "WHOLE_PIXELS", 100)
+    assert (paint() - exact).abs().mean() < 0.2 * exact.std()

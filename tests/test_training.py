@@ -1,0 +1,266 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+from support import CAFE, CHURCH, CPU, gap, random, sample_photo, wait_until
+
+import impasto
+from impasto.samples import PAINTINGS, PHOTOS
+from impasto.training.data import PictureSet, Window, chance
+from impasto.training.launch import launch
+from impasto.training.meta import MetaTask
+from impasto.training.muon import orthogonalise
+from impasto.training.settings import TRAINERS, MetaRecipe, Run
+from impasto.weights.file import read_weights
+from impasto.weights.shipped import shipped
+
+SMALL = ["--photos", PHOTOS, "--crop", 32, "--patch", 24]
+MANY = [*SMALL, "--paintings", PAINTINGS, "--style-crop", 32, "--window", 4]
+RECIPE = MetaRecipe(crop=32, patch=24, style_crop=32, window=4, reuse=1)
+
+
+def state(output):
+    return read_weights(Path(f"{output}.run/checkpoint.safetensors"), "checkpoint")
+
+
+def test_orthogonalise_keeps_directions_and_evens_their_sizes():
+    matrices = random(2, 6, 20) - 0.5
+    left, _, right = torch.linalg.svd(matrices, full_matrices=False)
+    core = left.mT @ orthogonalise(matrices) @ right.mT
+    sizes = core.diagonal(dim1=1, dim2=2)
+    assert sizes.min() > 0.65 and sizes.max() < 1.25
+    assert (core - sizes.diag_embed()).abs().max() < 0.01
+
+
+def test_the_window_makes_each_item_once_and_stays_bounded():
+    made = []
+    window = Window(lambda index: made.append(index) or index, size=5, reuse=3)
+    for sample in range(300):
+        window.draw(sample, chance(sample))
+    assert len(made) == len(set(made)) > 80
+    assert len(window._held) <= 6
+
+
+def test_hold_keeps_one_style_for_its_steps(vgg):
+    sets = [PictureSet(folder, CPU, print) for folder in (PHOTOS, PAINTINGS)]
+    task = MetaTask(MetaRecipe(crop=32, patch=0, style_crop=32, hold=3), *sets, vgg, torch.float32)
+    styles = task.styles(range(8))
+    assert [style is styles[0] for style in styles] == [True] * 6 + [False] * 2
+
+
+def test_the_papers_presets():
+    liu, shen = (TRAINERS["meta"].parse("meta", name, {}) for name in ("liu-32", "shen-8"))
+    assert (liu.batch, liu.crop, liu.hold, liu.rate, liu.optimizer, liu.width) == (
+        2,
+        256,
+        20,
+        0.001,
+        "adam",
+        32,
+    )
+    assert (liu.style_input, liu.style_loss, shen.style_input, shen.style_loss) == (
+        "gram",
+        "gram",
+        "meanvar",
+        "meanvar",
+    )
+
+
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
+    def train(name, on_progress=lambda _: None):
+        launch(
+            "meta",
+            RECIPE,
+            Run("cpu", steps=4, save_every=0),
+            PHOTOS,
+            [PAINTINGS],
+            tmp_path / name,
+            on_progress,
+        )
+
+    def stop(progress):
+        if progress.done == 0.5:
+            raise KeyboardInterrupt
+
+    train("whole")
+    with pytest.raises(KeyboardInterrupt):
+        train("broken", stop)
+    assert state(tmp_path / "broken").record["step"] == 2
+    train("broken")
+    whole, broken = (state(tmp_path / name).tensors for name in ("whole", "broken"))
+    assert all(torch.equal(whole[name], broken[name]) for name in whole)
+    assert {"losses.png", "losses.csv", "preview-0000004.jpg"} <= set(
+        os.listdir(tmp_path / "whole.run")
+    )
+
+
+def test_nothing_is_replaced_unasked(cli, tmp_path):
+    command = ["train", "johnson", CHURCH, *SMALL, "--width", 2, "--steps", 1, "-o", "net"]
+    (tmp_path / "net").write_text("mine")
+    assert cli(*command).refused("net", "--overwrite")
+    assert (tmp_path / "net").read_text() == "mine"
+    assert cli(*command, "--overwrite").code == 0
+    trained = (tmp_path / "net").read_bytes()
+    assert cli(*command, "--batch", 4).refused("checkpoint", "batch is 2, not 4")
+    assert cli(*command[:2], CAFE, *command[3:]).refused("checkpoint", "paintings")
+    assert cli(*command, "--init", "net", "--overwrite").refused("net", "input")
+    assert (tmp_path / "net").read_bytes() == trained
+    (tmp_path / "net").write_bytes(shipped("meta").read_bytes())
+    assert cli(*command).refused("net", "--overwrite")
+
+
+def test_unreadable_pictures_are_reported_and_init_is_the_start(cli, tmp_path):
+    (tmp_path / "photos").mkdir()
+    sample_photo().save(tmp_path / "photos/good.png")
+    (tmp_path / "photos/empty.jpg").touch()
+    (tmp_path / "photos/cut.jpg").write_bytes(CHURCH.read_bytes()[:9000])
+    outcome = cli(
+        "train",
+        "meta",
+        *MANY,
+        "--photos",
+        "photos",
+        "--steps",
+        2,
+        "--rate",
+        0,
+        "--init",
+        "shipped",
+        "-o",
+        "net",
+    )
+    assert outcome.code == 0
+    assert outcome.err.count("empty.jpg") == outcome.err.count("cut.jpg") == 1
+    mine, original = (
+        read_weights(path, "meta").tensors for path in (tmp_path / "net", shipped("meta"))
+    )
+    assert all(torch.equal(mine[name], original[name]) for name in original)
+
+
+@pytest.mark.parametrize(
+    ("training", "painting"),
+    [
+        (["meta", "--preset", "shen-8"], []),
+        (
+            [
+                "meta",
+                "--preset",
+                "compact-gpu",
+                "--batch",
+                3,
+                "--patch",
+                0,
+                "--style-input",
+                "meanvar",
+                "--precision",
+                "bfloat16",
+            ],
+            [],
+        ),
+        (["adain"], ["-m", "adain"]),
+        (["inverse"], ["-m", "swap", "--inverse"]),
+    ],
+    ids=["shen", "gpu-recipe", "adain", "inverse"],
+)
+def test_what_is_trained_paints(cli, photo, tmp_path, training, painting):
+    assert (
+        cli("train", training[0], *MANY, *training[1:], "--minutes", 0.001, "-o", "net").code == 0
+    )
+    assert cli("paint", photo, CHURCH, *painting, "--model", "net", "-o", "mine.png").code == 0
+    assert cli("paint", photo, CHURCH, *painting, "-o", "shipped.png").code == 0
+    assert gap(tmp_path / "mine.png", tmp_path / "shipped.png") > 1
+
+
+def test_dumoulin_styles_go_by_name_and_mix(cli, photo, tmp_path):
+    assert (
+        cli(
+            "train",
+            "dumoulin",
+            CHURCH,
+            CAFE,
+            *SMALL,
+            "--width",
+            4,
+            "--steps",
+            6,
+            "--rate",
+            0.01,
+            "-o",
+            "net",
+        ).code
+        == 0
+    )
+
+    def paint(names):
+        return impasto.paint(photo, names, method="dumoulin", model=tmp_path / "net")
+
+    church, cafe, both = paint(CHURCH.stem), paint(CAFE.stem), paint([CHURCH.stem, CAFE.stem])
+    assert 0 < max(gap(both, church), gap(both, cafe)) < gap(church, cafe)
+    assert cli("paint", photo, "wave", "-m", "dumoulin", "--model", "net").refused(
+        "wave", CAFE.stem
+    )
+
+
+@pytest.mark.parametrize("loss", ["gram", "meanvar"])
+def test_johnson_learns(cli, photo, tmp_path, loss):
+    assert (
+        cli(
+            "train",
+            "johnson",
+            CHURCH,
+            *SMALL,
+            "--width",
+            4,
+            "--steps",
+            30,
+            "--rate",
+            0.005,
+            "--style-loss",
+            loss,
+            "-o",
+            "net",
+        ).code
+        == 0
+    )
+    total = sum(
+        row for name, row in state(tmp_path / "net").tensors.items() if name.startswith("loss/")
+    )
+    assert total[-8:].mean() < 0.9 * total[:8].mean()
+    assert cli("paint", photo, "net").code == 0
+
+
+def test_tuning_starts_from_the_generated_network(cli, photo, tmp_path):
+    assert cli("tune", CHURCH, "--crop", 32, "--patch", 24, "--steps", 2, "-o", "tuned").code == 0
+    assert 0 < gap(impasto.paint(photo, tmp_path / "tuned"), impasto.paint(photo, CHURCH)) < 8
+
+
+def test_two_workers_match_one_and_resume_after_one_is_killed(cli, tmp_path):
+    settings = ["train", "johnson", CHURCH, *SMALL, "--width", 2, "--steps", 8, "--save-every", 0]
+    settings += ["--device", "cpu", "--precision", "float32", "--optimizer", "adam"]
+    assert cli(*settings, "-o", "one").code == 0
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--local-addr=127.0.0.1",
+    ]
+    torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
+    command = [*torchrun, "-m", "impasto", *map(str, settings), "-o", "two"]
+    environment = {**os.environ, "GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_until((tmp_path / "two").exists)
+            psutil.Process(process.pid).children()[-1].kill()
+            assert process.wait(60) != 0
+        finally:
+            process.terminate()
+    assert state(tmp_path / "two").record["step"] < 8
+    subprocess.run(command, env=environment, check=True, timeout=120)
+    one, two = (state(tmp_path / name).tensors for name in ("one", "two"))
+    torch.testing.assert_close(two["loss/style"], one["loss/style"], atol=2e-3, rtol=0)
+    assert (two["network/kernels.first"] - one["network/kernels.first"]).abs().mean() < 1e-4

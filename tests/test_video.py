@@ -1,0 +1,162 @@
+import itertools
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+from support import gap, sample_photo
+
+from impasto.jobs.video import FramePainter
+from impasto.media.hdr import BT2020, HLG, PQ
+from impasto.media.read import Picture
+from impasto.methods.table import Finish
+
+TIMES = [0, 40, 60, 200, 233, 500]
+
+
+def make_clip(path, image, codec="libx264", sound=None, rotation=0, tags=None):
+    with av.open(path, "w") as output:
+        output.metadata["location"] = "+48.8577+002.2950/"
+        video = output.add_stream(
+            codec, 25, {"crf": "10"}, width=image.width, height=image.height, pix_fmt="yuv444p"
+        )
+        video.time_base = video.codec_context.time_base = Fraction(1, 1000)
+        video.codec_context.max_b_frames = 0
+        for name, value in (tags or {}).items():
+            setattr(video.codec_context, name, value)
+        if rotation:
+            video.set_display_rotation(rotation)
+        audio = sound and output.add_stream(sound, 48_000, layout="mono")
+        for time in TIMES:
+            frame = av.VideoFrame.from_image(image)
+            frame.pts, frame.time_base = time, Fraction(1, 1000)
+            output.mux(video.encode(frame))
+        output.mux(video.encode(None))
+        if audio:
+            tone = np.sin(np.arange(24_000, dtype=np.float32) * 2 * np.pi * 440 / 48_000)[None] / 2
+            frame = av.AudioFrame.from_ndarray(tone, "flt", "mono")
+            frame.sample_rate, frame.pts = 48_000, 0
+            output.mux([*audio.encode(frame), *audio.encode(None)])
+    return path
+
+
+def frames(path):
+    with av.open(path) as clip:
+        return [(frame.time, frame.to_image()) for frame in clip.decode(video=0)]
+
+
+@pytest.mark.parametrize(
+    ("source", "target"), [("mp4", "mp4"), ("mov", "webm"), ("webm", "MOV"), ("webm", "webm")]
+)
+def test_timing_sound_colour_and_odd_sizes_are_kept(cli, tmp_path, style_file, source, target):
+    image = Image.new("RGB", (65, 47), (200, 40, 60))
+    codecs = ("libvpx-vp9", "libopus") if source == "webm" else ("libx264", "aac")
+    clip, result = make_clip(tmp_path / f"a:b.{source}", image, *codecs), tmp_path / f"out.{target}"
+    assert cli("paint", clip.name, style_file, "-o", result, "--strength", 0).code == 0
+    before, after = (
+        [time - found[0][0] for time, _ in found] for found in (frames(clip), frames(result))
+    )
+    assert after == pytest.approx(before, abs=0.0011)
+    assert gap(frames(result)[-1][1], image) < 2
+    assert b"48.8577" not in result.read_bytes()
+    with av.open(result) as opened:
+        assert not any("location" in key.lower() for key in opened.metadata)
+        assert opened.streams.video[0].codec_context.colorspace == 1
+        sound = np.concatenate([frame.to_ndarray()[0] for frame in opened.decode(audio=0)])
+    assert len(sound) == pytest.approx(24_000, abs=2500)
+    assert np.abs(np.fft.rfft(sound)).argmax() * 48_000 / len(sound) == pytest.approx(440, abs=3)
+
+
+def test_rotation(cli, tmp_path, style_file):
+    clip = make_clip(tmp_path / "a.mov", sample_photo((64, 48)), rotation=-90)
+    assert cli("paint", clip, style_file, "-o", "out.mp4", "--strength", 0).code == 0
+    assert (
+        gap(
+            frames(tmp_path / "out.mp4")[0][1],
+            sample_photo((64, 48)).transpose(Image.Transpose.ROTATE_270),
+        )
+        < 8
+    )
+
+
+# BT.2408's signal levels for an 18% grey card, 26 nits, which is 100 in sRGB; and for paper white.
+@pytest.mark.parametrize(("transfer", "grey", "white"), [(HLG, 0.38, 0.75), (PQ, 0.38, 0.58)])
+def test_hdr_is_tone_mapped(cli, tmp_path, style_file, transfer, grey, white):
+    signal = np.repeat([0, grey, white, 1], 16) * np.ones((16, 1))
+    image = Image.fromarray((signal * 255).round().astype(np.uint8)).convert("RGB")
+    clip = make_clip(
+        tmp_path / "a.mov",
+        image,
+        tags={"color_trc": transfer, "color_primaries": BT2020, "colorspace": 9},
+    )
+    assert cli("paint", clip, style_file, "-o", "out.mp4", "--strength", 0).code == 0
+    assert np.asarray(frames(tmp_path / "out.mp4")[0][1])[8, 8::16, 1] == pytest.approx(
+        [0, 100, 231, 253], abs=4
+    )
+
+
+def test_an_animated_gif_stays_animated(cli, tmp_path, style_file):
+    first, *rest = (sample_photo(name=name) for name in ("coffee", "rocket", "chelsea"))
+    first.save(tmp_path / "a.gif", save_all=True, append_images=rest, duration=[50, 200, 120])
+    assert cli("paint", "a.gif", style_file, "-o", "out.gif").code == 0
+    assert cli("paint", "a.gif", style_file, "-o", "out.mp4").code == 0
+    result = Image.open(tmp_path / "out.gif")
+    assert [result.seek(n) or result.info["duration"] for n in range(result.n_frames)] == [
+        50,
+        200,
+        120,
+    ]
+    assert gap(result.convert("RGB"), frames(tmp_path / "out.mp4")[2][1]) < 14
+    with av.open(tmp_path / "out.mp4") as clip:
+        assert clip.duration == 370_000
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_a_truncated_clip_leaves_no_file(cli, tmp_path, style_file, suffix):
+    path = tmp_path / f"a.{suffix}"
+    with av.open(path, "w", options={"movflags": "faststart"}) as output:
+        video = output.add_stream("libx264", 10, width=32, height=32)
+        for pixels in np.random.default_rng(0).integers(0, 255, (30, 32, 32, 3), np.uint8):
+            output.mux(video.encode(av.VideoFrame.from_ndarray(pixels)))
+        output.mux(video.encode(None))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert cli("paint", path, style_file, "-o", "out.mp4").refused(path.name, "truncated")
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_playlist_is_not_followed(cli, tmp_path, style_file):
+    make_clip(tmp_path / "real.mp4", sample_photo())
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")
+    assert cli("paint", "list.mp4", style_file).refused("list.mp4", "not a video")
+
+
+def test_a_pan_flickers_less_than_half_as_much_and_a_cut_starts_afresh(painter):
+    scene, paint = sample_photo((300, 160)), FramePainter(painter, Finish())
+    shots = [scene.crop((3 * n, 0, 3 * n + 240, 160)) for n in range(8)]
+
+    def flicker(pictures):
+        return np.mean(
+            [
+                gap(np.asarray(a)[:, 3:], np.asarray(b)[:, :-3])
+                for a, b in itertools.pairwise(pictures)
+            ]
+        )
+
+    assert (
+        flicker([paint(Picture(shot)) for shot in shots])
+        < flicker([painter(shot) for shot in shots]) / 2
+    )
+    other = sample_photo((240, 160), "rocket")
+    assert gap(paint(Picture(other)), painter(other)) == 0
+
+
+def test_a_thing_that_vanishes_leaves_no_ghost(painter):
+    empty = sample_photo((240, 160), "rocket")
+    occupied = empty.copy()
+    occupied.paste("white", (20, 20, 56, 56))
+    with_it, without_it = FramePainter(painter, Finish()), FramePainter(painter, Finish())
+    before = with_it(Picture(occupied))[24:52, 24:52].mean()
+    clean = without_it(Picture(empty))[24:52, 24:52].mean()
+    after = with_it(Picture(empty))[24:52, 24:52].mean()
+    assert abs(after - clean) < 0.25 * abs(before - clean)

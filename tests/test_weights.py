@@ -1,0 +1,123 @@
+import hashlib
+import io
+import json
+
+import huggingface_hub
+import pytest
+import torch
+from safetensors.torch import load_file, save, save_file
+from support import CHURCH, CPU
+
+from impasto.errors import WeightsError
+from impasto.networks.vgg import tensor_shapes
+from impasto.weights import backbone, shipped
+from impasto.weights.file import Stored, read_weights, write_weights
+
+
+def test_shipped_weights_are_small():
+    assert shipped.shipped("meta").stat().st_size <= 15e6
+    assert sum(path.stat().st_size for path in shipped.FOLDER.iterdir()) < 30e6
+
+
+def flip_a_bit(path):
+    data = bytearray(path.read_bytes())
+    data[-1000] ^= 1
+    path.write_bytes(data)
+
+
+def from_the_future(path):
+    save_file(load_file(path), path.with_suffix(".new"), {"impasto": json.dumps({"format": 2})})
+    path.with_suffix(".new").replace(path)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (flip_a_bit, "checksum"),
+        (from_the_future, "version 2"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-9]), "damaged"),
+        (lambda path: torch.save({"a": 1}, path), "not a safetensors file"),
+        (lambda path: save_file({"a": torch.ones(1)}, path), "not made by Impasto"),
+        (lambda path: write_weights(Stored("meta", {}, {"a": torch.ones(1)}), path), "damaged"),
+        (
+            lambda path: write_weights(Stored("checkpoint", {}, {}), path),
+            "holds a training checkpoint",
+        ),
+    ],
+)
+def test_unusable_model_files(cli, photo, tmp_path, spoil, words):
+    path = tmp_path / "model.safetensors"
+    path.write_bytes(shipped.shipped("meta").read_bytes())
+    spoil(path)
+    assert cli("paint", photo, CHURCH, "--model", path).refused(path.name, words)
+
+
+def test_a_style_file_that_lacks_a_layer(cli, photo, style_file, tmp_path):
+    stored = read_weights(style_file, "style")
+    del stored.tensors["mid2.kernel"]
+    write_weights(stored, tmp_path / "style.bin")
+    assert cli("paint", photo, "style.bin").refused("style.bin", "damaged")
+
+
+@pytest.fixture(scope="module")
+def vgg19_bytes():
+    generator = torch.Generator().manual_seed(0)
+    tensors = {
+        name: torch.randn(shape, generator=generator) * 0.03
+        for name, shape in tensor_shapes("vgg19").items()
+    }
+    return save({"a.weight": torch.ones(5), **tensors, "head.weight": torch.ones(1000)})
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path, vgg19_bytes):
+    """A stand-in for the hub, and an empty cache. Lists the files asked for."""
+    asked = []
+
+    class Hub:
+        def open(self, location, mode, cache_type):
+            asked.append(location)
+            return io.BytesIO(vgg19_bytes)
+
+    monkeypatch.setattr(huggingface_hub, "HfFileSystem", Hub)
+    monkeypatch.setenv("IMPASTO_CACHE", str(tmp_path / "cache"))
+    return asked
+
+
+def test_only_the_convolutions_are_downloaded_and_only_once(hub, monkeypatch, vgg19_bytes):
+    size = 4 * 20_024_384
+    checksum = hashlib.sha256(vgg19_bytes[-4000 - size : -4000]).hexdigest()
+    monkeypatch.setitem(backbone.HOSTED, "vgg19", backbone.Hosted("there", checksum))
+    heard = []
+    for _ in range(2):
+        assert backbone.load_vgg("vgg19", CPU, torch.float32, heard.append).name == "vgg19"
+    assert hub == ["there"]
+    assert heard[-1].done == heard[-1].total == size
+
+
+def test_a_wrong_hash_is_not_cached(hub, monkeypatch, tmp_path):
+    monkeypatch.setitem(backbone.HOSTED, "vgg19", backbone.Hosted("there", "0" * 64))
+    with pytest.raises(WeightsError, match="hash"):
+        backbone.load_vgg("vgg19", CPU, torch.float32)
+    assert not list((tmp_path / "cache").iterdir())
+
+
+def test_no_connection(hub, cli, photo, monkeypatch):
+    def unreachable():
+        raise ConnectionError("no route")
+
+    monkeypatch.setattr(huggingface_hub, "HfFileSystem", unreachable)
+    assert cli("paint", photo, CHURCH).refused("vgg16", "no route", "--backbone")
+
+
+def test_a_local_vgg19_serves_gatys_but_not_meta(cli, photo, tmp_path, vgg19_bytes, style_file):
+    (tmp_path / "mine.safetensors").write_bytes(vgg19_bytes)
+    paint = ["paint", photo, CHURCH, "--backbone"]
+    assert (
+        cli(
+            *paint, "mine.safetensors", "-m", "gatys", "--steps", 1, "--style-layers", "relu3_4"
+        ).code
+        == 0
+    )
+    assert cli(*paint, "mine.safetensors").refused("mine.safetensors", "VGG-16")
+    assert cli(*paint, style_file).refused(style_file.name, "not VGG")
