@@ -4,6 +4,7 @@ import sys
 from contextlib import ExitStack
 
 import pytest
+from distributed import Client
 from support import CAFE, CHURCH, gap, sample_photo, wait_until
 
 import impasto

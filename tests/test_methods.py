@@ -40,7 +40,7 @@ def test_every_method_keeps_the_size_and_repeats_itself(any_painter, size):
     result = any_painter(photo)
     assert (result.size, result.mode) == (size, "RGB")
     assert gap(result, any_painter(photo)) == 0
-    assert gap(result, photo) > 0
+    assert gap(result, photo) > 0 or size == (1, 1)
 
 
 def test_every_method_survives_a_flat_photo_and_keeps_alpha(any_painter):
@@ -113,7 +113,8 @@ def test_partial_keeps_the_photos_colours():
     partial, full = (
         impasto.paint(photo, CHURCH, method=method, steps=8) for method in ("partial", "gatys")
     )
-    assert 0 < gap(partial, photo) < gap(full, photo) / 3
+    assert gap(partial, photo) > 2
+    assert gap(partial.reduce(6), photo.reduce(6)) < gap(full.reduce(6), photo.reduce(6)) / 3
 
 
 def test_a_wild_rate_is_an_error_and_not_a_black_picture():

@@ -5,7 +5,7 @@ import av
 import numpy as np
 import pytest
 from PIL import Image
-from support import gap, sample_photo
+from support import gap, levels, sample_photo
 
 from impasto.jobs.video import FramePainter
 from impasto.media.hdr import BT2020, HLG, PQ
@@ -91,7 +91,7 @@ def test_hdr_is_tone_mapped(cli, tmp_path, style_file, transfer, grey, white):
         tags={"color_trc": transfer, "color_primaries": BT2020, "colorspace": 9},
     )
     assert cli("paint", clip, style_file, "-o", "out.mp4", "--strength", 0).code == 0
-    assert np.asarray(frames(tmp_path / "out.mp4")[0][1])[8, 8::16, 1] == pytest.approx(
+    assert levels(frames(tmp_path / "out.mp4")[0][1])[8, 8::16, 1] == pytest.approx(
         [0, 100, 231, 253], abs=4
     )
 

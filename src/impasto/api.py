@@ -143,6 +143,7 @@ class Painter:
         if count > 1 and self.options.blend:
             raise OptionError("--blend does not apply when each style has its own --mask")
 
+    @torch.inference_mode(False)
     @torch.no_grad()
     def _paint(self, picture: Picture, region: int | None, shot: Shot, work: Work) -> Tensor:
         def photo_at(size: Size) -> Tensor:
@@ -171,6 +172,7 @@ class Painter:
             )
         return painted
 
+    @torch.inference_mode(False)
     @torch.no_grad()
     def _prepare(self, region: int | None, photo: Palette | None) -> Renderer:
         """For the blend of all styles, or for the one style of a masked region."""

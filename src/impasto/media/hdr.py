@@ -45,10 +45,9 @@ def to_srgb(signal: Values, transfer: int, primaries: int) -> Values:
     if primaries in _TO_SRGB:
         light = np.maximum(light @ np.array(_TO_SRGB[primaries]).T, 0)
     if hdr:
-        # Midtones stay as they are; highlights roll off, all channels alike to keep their hue.
-        peak = np.maximum(light.max(-1, keepdims=True), _KNEE)
-        excess = (peak - _KNEE) / (1 - _KNEE)
-        light = light * (_KNEE + (1 - _KNEE) * excess / (1 + excess)) / peak
+        # Midtones stay as they are; highlights roll off towards white.
+        excess = np.maximum(light - _KNEE, 0) / (1 - _KNEE)
+        light = np.minimum(light, _KNEE) + (1 - _KNEE) * excess / (1 + excess)
     light = light.clip(0, 1)
     return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
 

@@ -26,14 +26,17 @@ class Recipe:
     content_weight: float
     style_layers: Layers
     squared: bool = False
+    finishing_content: float = 1.0
+    """Scales the content weight at the last scale, where the coarser one holds the shapes."""
 
 
 DEFAULT = Recipe(
-    Plan(steps=(36, 30, 14), rate=0.017, smoothing=2.0, palette_weight=2.0),
+    Plan(steps=(24, 28, 22), rate=0.018, smoothing=2.0, palette_weight=1.6),
     content_cosine,
     evenly("relu3_3"),
-    0.42,
+    0.6,
     evenly(*STYLE_LAYERS),
+    finishing_content=0.65,
 )
 PAPER = Recipe(
     Plan(steps=(500,), rate=0.02, smoothing=0.0, palette_weight=0.0, init="noise"),
@@ -63,9 +66,10 @@ def follow(
     ratio = recipe.content_weight if options.content_weight is None else options.content_weight
     ratio /= sum(share for _, share in content_layers)
 
-    def make_terms(photo: Tensor, paintings: Sequence[Tensor]) -> list[Term]:
+    def make_terms(photo: Tensor, paintings: Sequence[Tensor], finishing: bool) -> list[Term]:
+        pull = ratio * (recipe.finishing_content if finishing else 1)
         maps = features_of(vgg, photo, [name for name, _ in content_layers])
-        terms = [recipe.content(name, ratio * share, maps[name]) for name, share in content_layers]
+        terms = [recipe.content(name, pull * share, maps[name]) for name, share in content_layers]
         for kind in options.style_loss:
             layers = options.style_layers or _OWN_LAYERS.get(kind, recipe.style_layers)
             weight = 1 / len(options.style_loss)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.devices import float_type, pick_device, vgg_type
@@ -15,9 +16,9 @@ from impasto.methods.renderer import Work
 from impasto.methods.table import Layers, Optimised
 from impasto.networks.style_model import at_style_size
 from impasto.networks.vgg import Vgg
-from impasto.ops.colour import Palette, match_colours
-from impasto.ops.losses import palette_distance, roughness
-from impasto.ops.resample import Size, halve, resize, size_of
+from impasto.ops.colour import Palette, match_colours, weighted_sum
+from impasto.ops.losses import colour_quantiles, palette_distance, quantile_distance, roughness
+from impasto.ops.resample import Size, halve, resize, size_of, with_area
 from impasto.optimiser.loop import Schedule, optimise
 from impasto.optimiser.objective import Objective, features_of
 from impasto.optimiser.terms import Term, style_term
@@ -28,6 +29,8 @@ PAINTING_AREA = 0.56
 """The painting's area as a share of the picture's, before --style-scale."""
 _LARGEST_PAINTING = 1024**2
 _SMALLEST_SCALE = 48
+# Few enough pixels that `colour_quantiles` takes them all, so the gradient is smooth.
+_PALETTE_AREA, _QUANTILES = 64**2, 64
 _DETAIL_LAYERS = (("relu1_2", 1.0), ("relu2_2", 1.0), ("relu3_1", 1.0))
 _DETAIL_STEPS, _DETAIL_RATE = 6, 0.03
 _DETAIL_PAINTING = 600**2
@@ -85,8 +88,9 @@ def style_terms(
     ]
 
 
-TermMaker = Callable[[Tensor, Sequence[Tensor]], list[Term]]
-"""From the photo and the paintings, all scaled for one level."""
+TermMaker = Callable[[Tensor, Sequence[Tensor], bool], list[Term]]
+"""From the photo and the paintings, all scaled for one level; and whether that level is the
+last of several, where only strokes are left to add."""
 
 
 class OptimisingRenderer:
@@ -103,6 +107,8 @@ class OptimisingRenderer:
         self._options, self._plan, self._make_terms = options, plan, make_terms
         small = [at_style_size(painting) for painting in paintings]
         self._palette = Palette.blend([Palette.of(painting) for painting in small], shares)
+        tiny = [at_style_size(painting, _PALETTE_AREA) for painting in paintings]
+        self._quantiles = weighted_sum([colour_quantiles(p, _QUANTILES) for p in tiny], shares)
         self._init = None if plan.init in ("photo", "noise") else read_picture(plan.init).on_white()
 
     def compose(self, photo: Tensor, work: Work) -> Tensor:
@@ -117,8 +123,10 @@ class OptimisingRenderer:
         picture, colours = self._start(photo, size_of(photos[0])), self._step_colours(photo)
         done, coarser = 0, None
         for level, steps in zip(photos, counts, strict=True):
-            terms = self._make_terms(level, self._scaled_paintings(size_of(level)))
-            objective = Objective(self._vgg, terms, self._pixel_loss, self._options.tile)
+            finishing = level is photo and coarser is not None
+            terms = self._make_terms(level, self._scaled_paintings(size_of(level)), finishing)
+            halved = coarser if finishing else None
+            objective = Objective(self._vgg, terms, self._pixel_loss, self._options.tile, halved)
             rate = plan.rate * (max(size) / max(size_of(level))) ** 0.5
 
             def on_step(step: float, current: Tensor, before: int = done) -> None:
@@ -126,7 +134,7 @@ class OptimisingRenderer:
 
             schedule = Schedule(steps, rate, self._options.optimizer, colours)
             start = resize(picture, size_of(level)).clamp(0, 1)
-            picture = optimise(start, replace(objective, halved=coarser), schedule, on_step)
+            picture = optimise(start, objective, schedule, on_step)
             done, coarser = done + steps * level.numel(), objective
         return picture
 
@@ -165,13 +173,13 @@ class OptimisingRenderer:
         """Long steps along the colours that the palette spans, short ones across them."""
         palette = self._palette if self._plan.recolour else Palette.sampled(photo)
         shape = Palette(palette.mean, palette.root()).root()
-        return shape / (shape.square().sum() / 3 + 1e-12).sqrt()
+        return shape / (shape.square().sum() / 3).sqrt().clamp_min(0.1)
 
     def _pixel_loss(self, pixels: Tensor) -> Tensor:
         loss = self._plan.smoothing * roughness(pixels)[0]
         if self._plan.palette_weight:
-            loss = (
-                loss
-                + self._plan.palette_weight * palette_distance(Palette.of(pixels), self._palette)[0]
-            )
+            tiny = F.adaptive_avg_pool2d(pixels, with_area(size_of(pixels), _PALETTE_AREA))
+            moments = palette_distance(Palette.of(pixels), self._palette)
+            shape = quantile_distance(tiny, self._quantiles)
+            loss = loss + self._plan.palette_weight * (moments + shape)[0]
         return loss

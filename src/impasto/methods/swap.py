@@ -36,7 +36,7 @@ def prepare(
     vgg, layer = backbone_for(options, on_progress), options.layer
     vgg.check([layer])
 
-    def make_terms(photo: Tensor, paintings: Sequence[Tensor]) -> list[Term]:
+    def make_terms(photo: Tensor, paintings: Sequence[Tensor], _: bool) -> list[Term]:
         maps = [features_of(vgg, painting, [layer])[layer] for painting in paintings]
         bank = pooled_bank(maps, shares, options.patch_size, _PATCHES)
         # Matched colours let the photo find patches all over the painting, not in one corner.

@@ -37,23 +37,23 @@ def _quantise(values: Tensor, step: float, zero: int) -> Tensor:
 
 class _Convolve(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, features: Tensor, layer: "Int8Layer") -> Tensor:
+    def forward(ctx: Any, features: Tensor, layer: "Int8Layer", padding: str) -> Tensor:
         step = max(features.permute(0, 2, 3, 1).max().item(), 1e-12) / 255
-        levels = F.pad(_quantise(features, step, 0), (1, 1, 1, 1), "replicate")
+        levels = F.pad(_quantise(features, step, 0), (1, 1, 1, 1), padding)
         result = layer.ahead(levels, step, layer.bias, "relu")
         ctx.layer = layer
         ctx.save_for_backward(result)
         return result
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         gradient = torch.ops.aten.threshold_backward(gradient, ctx.saved_tensors[0], 0)
         low, high = gradient.permute(0, 2, 3, 1).aminmax()
         step = max(-low.item(), high.item(), 1e-30) / 127
         # The padding counts as constant: its gradient would add half the work on small maps.
         levels = F.pad(_quantise(gradient, step, 128), (1, 1, 1, 1), value=128)
         # The offset goes in as a bias, since a zero point makes oneDNN repack on every call.
-        return ctx.layer.back(levels, step, -128 * step * ctx.layer.back.sums, "none"), None
+        return ctx.layer.back(levels, step, -128 * step * ctx.layer.back.sums, "none"), None, None
 
 
 class Int8Layer:
@@ -64,6 +64,6 @@ class Int8Layer:
         self.bias = bias
         self.back = _Kernel(weight.transpose(0, 1).flip(2, 3))
 
-    def __call__(self, features: Tensor) -> Tensor:
-        result: Tensor = _Convolve.apply(features, self)
+    def __call__(self, features: Tensor, padding: str) -> Tensor:
+        result: Tensor = _Convolve.apply(features, self, padding)
         return result

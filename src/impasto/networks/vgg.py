@@ -46,9 +46,10 @@ def width(layer: str) -> int:
     return 3 if layer == PIXELS else WIDTHS[int(layer[4]) - 1]
 
 
-def _convolve(weight: Tensor, bias: Tensor, features: Tensor) -> Tensor:
-    # Zero padding would draw a frame that the losses take for part of the picture.
-    return F.conv2d(F.pad(features, (1, 1, 1, 1), "replicate"), weight, bias).relu_()
+def _convolve(weight: Tensor, bias: Tensor, features: Tensor, padding: str) -> Tensor:
+    if padding == "constant":
+        return F.conv2d(features, weight, bias, padding=1).relu_()
+    return F.conv2d(F.pad(features, (1, 1, 1, 1), padding), weight, bias).relu_()
 
 
 class Vgg:
@@ -60,7 +61,7 @@ class Vgg:
         self.name, self.device, self.dtype = name, device, dtype
         self._weights, self._layout = weights, layout(name)
         self._float = torch.float32 if dtype == torch.int8 else dtype
-        self._layers: dict[str, Callable[[Tensor], Tensor]] = {}
+        self._layers: dict[str, Callable[[Tensor, str], Tensor]] = {}
         self._mean = torch.tensor([0.485, 0.456, 0.406], device=device).view(1, 3, 1, 1)
         self._deviation = torch.tensor([0.229, 0.224, 0.225], device=device).view(1, 3, 1, 1)
 
@@ -79,9 +80,13 @@ class Vgg:
         names = self.layer_names
         return sum(stride(name) for name in names[1 : max(map(names.index, layers)) + 1])
 
-    def __call__(self, pictures: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
+    def __call__(
+        self, pictures: Tensor, layers: Collection[str], padding: str = "replicate"
+    ) -> dict[str, Tensor]:
+        """Repeating the edge makes a small crop look like part of a larger picture. "constant"
+        pads features with zeros as VGG was trained; pixels never, since that draws a frame."""
         if self.dtype == torch.int8 and len(pictures) > 1:
-            each = [self(picture[None], layers) for picture in pictures]
+            each = [self(picture[None], layers, padding) for picture in pictures]
             return {layer: torch.cat([found[layer] for found in each]) for layer in layers}
         found = {PIXELS: pictures} if PIXELS in layers else {}
         features = (pictures - self._mean) / self._deviation
@@ -91,12 +96,12 @@ class Vgg:
                 break
             if name.endswith("_1") and name != "relu1_1":
                 features = F.max_pool2d(features, 2, ceil_mode=True)
-            features = self._layer(name)(features)
+            features = self._layer(name)(features, "replicate" if name == "relu1_1" else padding)
             if name in layers:
                 found[name] = features
         return found
 
-    def _layer(self, name: str) -> Callable[[Tensor], Tensor]:
+    def _layer(self, name: str) -> Callable[[Tensor, str], Tensor]:
         """Converted on first use: most work never reaches the last block."""
         if name not in self._layers:
             with torch.inference_mode(False):

@@ -45,7 +45,7 @@ def optimise(start: Tensor, objective: Objective, schedule: Schedule, on_step: O
     for step in range(schedule.steps):
         rule.move(picture, gradient(step), shaped)
         on_step(step + 1, picture)
-    if losses and (losses[-1] > 20 * (losses[0] + 0.05) or not picture.sum().isfinite()):
+    if losses and (losses[-1] > 3 * (losses[0] + 0.05) or not picture.sum().isfinite()):
         raise _diverged(schedule.steps)
     return picture
 

@@ -32,7 +32,7 @@ def _blocks(
 def _owned(
     vgg: Vgg, block: Tensor, rows: Span, columns: Span, layers: Sequence[str]
 ) -> dict[str, Tensor]:
-    found = vgg(block, layers)
+    found = vgg(block, layers, "constant")
     if (rows.own, columns.own) == (rows.read, columns.read):
         return found
     return {

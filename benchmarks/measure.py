@@ -1,0 +1,64 @@
+"""Timing that the benchmarks share."""
+
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+
+import torch
+
+from impasto.devices import float_type, vgg_type
+from impasto.samples import PAINTINGS, PHOTOS
+
+PHOTO = PHOTOS / "coffee.jpg"
+PAINTING = PAINTINGS / "church-at-auvers.jpg"
+IMPASTO = [sys.executable, "-m", "impasto"]
+CPU = torch.device("cpu")
+
+
+def describe_machine():
+    name = torch.cpu.get_capabilities().get("cpu_name", "CPU")
+    print(
+        f"{name}, {torch.get_num_threads()} thread(s), torch {torch.__version__}; "
+        f"networks in {float_type(CPU)}, VGG in {vgg_type(CPU)}"
+    )
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def side_by_side(contenders, rounds):
+    """Median seconds by name, after a warm-up. They take turns, so drift touches all alike."""
+    times = [{name: seconds(work) for name, work in contenders.items()} for _ in range(rounds + 1)]
+    return {name: statistics.median(row[name] for row in times[1:]) for name in contenders}
+
+
+@dataclass
+class Cost:
+    seconds: float
+    gigabytes: float
+
+    def __str__(self):
+        return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
+
+
+def run(command):
+    """Wall time and peak memory of a whole process."""
+    start = time.perf_counter()
+    # A child inherits its parent's peak, so a small go-between starts it and reports.
+    report = (
+        "import resource, subprocess, sys\n"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)\n"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", report, *map(str, command)], capture_output=True, text=True
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return Cost(time.perf_counter() - start, int(done.stdout) * unit / 1e9)
