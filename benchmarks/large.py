@@ -41,5 +41,6 @@ if __name__ == "__main__":
         image = Image.open(output)
         megapixels = image.width * image.height / 1e6
         print(
-            f"{megapixels:.1f} MP: {cost}, {cost.seconds / megapixels:.2f} s per MP, fine detail {fine_detail(image):.1f} levels"
+            f"{megapixels:.1f} MP: {cost}, {cost.seconds / megapixels:.2f} s per MP, "
+            f"fine detail {fine_detail(image):.1f} levels"
         )

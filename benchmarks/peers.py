@@ -49,7 +49,8 @@ def pastiche(peers, folder, steps):
     command = [peers / "bin/pastiche", "-d", "cpu", "-c", PHOTO, "-s", PAINTING, "--size", 512]
     cost = run([*command, "--num-steps", steps, "-o", folder / "pastiche.png"])
     print(
-        f"pastiche: {cost.seconds / steps:.2f} s a step (1,000 by default); {steps} steps took {cost}"
+        f"pastiche: {cost.seconds / steps:.2f} s a step (1,000 by default); "
+        f"{steps} steps took {cost}"
     )
     return f"pastiche, {steps} steps, {cost}", Image.open(folder / "pastiche.png").convert("RGB")
 
@@ -83,7 +84,8 @@ if __name__ == "__main__":
             ]
         )
         print(
-            f"impasto, whole command: {ours}; the time of {ours.seconds / step:.1f} neural-style steps",
+            f"impasto, whole command: {ours}; "
+            f"the time of {ours.seconds / step:.1f} neural-style steps",
             flush=True,
         )
         cells = [(f"impasto -m gatys, {ours}", Image.open(folder / "ours.png"))]

@@ -84,7 +84,8 @@ def command(rounds):
             rounds,
         )
     print(
-        f"Whole command at 512 px: {times['ours']:.2f} s, {times['ours'] - times['torch']:.2f} s more than importing torch"
+        f"Whole command at 512 px: {times['ours']:.2f} s, "
+        f"{times['ours'] - times['torch']:.2f} s more than importing torch"
     )
 
 

@@ -1,50 +1,60 @@
 """Flicker against painting each frame alone, and what the video pipeline adds to the network.
 
-Flicker is the mean difference between a frame and the last one moved along the source's motion,
-where that motion explains the source. The flow is Farnebäck's, which the product does not use.
+Flicker is the mean difference between a painted frame and the last one moved along the source's
+motion, before encoding. It is taken on a clip, and on a pan whose motion is known exactly.
 """
 
 import argparse
+import tempfile
 import time
+from itertools import islice, pairwise
 from pathlib import Path
 from unittest.mock import patch
 
 import cv2
 import numpy as np
-from measure import PAINTING, describe_machine, seconds
+from measure import PAINTING, PHOTO, describe_machine, seconds
+from PIL import Image
 
 from impasto.api import Painter
 from impasto.jobs.order import Order
-from impasto.jobs.steady import Steadier
-from impasto.jobs.video import paint_video
+from impasto.jobs.video import FramePainter, paint_video
+from impasto.media.read import Picture
 from impasto.media.video_read import Frame, open_clip
 from impasto.methods.table import Finish, Trained
 
-
-def pictures(path):
-    with open_clip(path) as clip:
-        yield from (np.asarray(item.picture.rgb) for item in clip if isinstance(item, Frame))
+ORDER = Order((str(PAINTING),), "meta", Trained(), Finish())
+PAN = (2.6, 0.9)
 
 
-def flicker(source, results):
-    errors, last = [], None
-    for frames in zip(pictures(source), *map(pictures, results), strict=True):
-        if last:
-            now, before = (cv2.cvtColor(f[0], cv2.COLOR_RGB2GRAY) for f in (frames, last))
-            flow = cv2.calcOpticalFlowFarneback(now, before, None, 0.5, 4, 15, 3, 5, 1.2, 0)
-            mode = cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
-            gaps = [
-                cv2.absdiff(a, cv2.remap(b, flow, None, mode)).mean(2)
-                for a, b in zip(frames, last, strict=True)
-            ]
-            explained = gaps[0] < 8
-            errors.append([gap[explained].mean() for gap in gaps])
-        last = frames
-    return np.nanmean(errors, 0)
+def gap(now, before, flow):
+    moved = cv2.remap(before, flow, None, cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP)
+    return cv2.absdiff(now, moved).mean(2)
 
 
-def timed_video(source, target, order):
-    """The whole job's time, and the part of it spent inside the painter."""
+def estimated_flow(before, now):
+    """Farnebäck's, which the product does not use; zero where stillness explains as much."""
+    greys = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (now, before))
+    flow = cv2.calcOpticalFlowFarneback(*greys, None, 0.5, 4, 15, 3, 5, 1.2, 0)
+    gain = cv2.blur(gap(now, before, 0 * flow) - gap(now, before, flow), (15, 15))
+    return flow * (gain > 0.5)[..., None]
+
+
+def report_flicker(name, frames, flows, painter):
+    steady = FramePainter(painter, Finish())
+    alone = [np.asarray(painter(frame)) for frame in frames]
+    steadied = [steady(Picture(Image.fromarray(frame))) for frame in frames]
+    explained = [gap(b, a, flow) < 8 for (a, b), flow in zip(pairwise(frames), flows, strict=True)]
+
+    def flicker(clip):
+        steps = zip(pairwise(clip), flows, explained, strict=True)
+        return np.mean([gap(b, a, flow)[where].mean() for (a, b), flow, where in steps])
+
+    each, ours = flicker(alone), flicker(steadied)
+    print(f"Flicker on {name}: alone {each:.2f} levels, steadied {ours:.2f} ({ours / each:.2f}×)")
+
+
+def report_overhead(source):
     inside, render = [], Painter.render
 
     def timed(*arguments):
@@ -53,29 +63,26 @@ def timed_video(source, target, order):
         inside.append(time.perf_counter() - start)
         return result
 
-    with patch.object(Painter, "render", timed):
-        return seconds(lambda: paint_video(source, target, order)), sum(inside), len(inside)
+    with tempfile.TemporaryDirectory() as folder, patch.object(Painter, "render", timed):
+        total = seconds(lambda: paint_video(source, Path(folder, "out.mp4"), ORDER))
+    print(f"{total / len(inside):.3f} s a frame, {total / sum(inside) - 1:.0%} over the painter's")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clip", type=Path)
-    parser.add_argument("folder", type=Path, help="for the results")
-    parser.add_argument("--style", default=str(PAINTING))
+    parser.add_argument("--frames", type=int, default=30, help="for the flicker")
     arguments = parser.parse_args()
     describe_machine()
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    alone, steady = (arguments.folder / f"{name}.mp4" for name in ("alone", "steady"))
-    order = Order((arguments.style,), "meta", Trained(), Finish())
-    # With every frame taken for a cut, each is painted alone, through the same encoder.
-    with patch.object(Steadier, "track", return_value=None):
-        _, network, count = timed_video(arguments.clip, alone, order)
-    total, inside, _ = timed_video(arguments.clip, steady, order)
-    print(
-        f"{count} frames: {total / count:.3f} s each; {total / inside - 1:.0%} more than the time in the "
-        f"painter, and {total / network - 1:.0%} more than painting each alone"
+    painter = ORDER.painter()
+    with open_clip(arguments.clip) as clip:
+        pictures = (np.asarray(item.picture.rgb) for item in clip if isinstance(item, Frame))
+        frames = list(islice(pictures, arguments.frames))
+    report_flicker(
+        "the clip", frames, [estimated_flow(*pair) for pair in pairwise(frames)], painter
     )
-    source, each, ours = flicker(arguments.clip, [alone, steady])
-    print(
-        f"Flicker in levels: source {source:.2f}, each alone {each:.2f}, steadied {ours:.2f} ({ours / each:.2f}×)"
-    )
+    photo = Image.open(PHOTO)
+    corners = [np.multiply(PAN, n) for n in range(30)]
+    pan = [np.asarray(photo.resize((480, 270), box=(x, y, x + 480, y + 270))) for x, y in corners]
+    report_flicker("a pan", pan, [np.full((270, 480, 2), PAN, np.float32)] * 29, painter)
+    report_overhead(arguments.clip)

@@ -41,6 +41,7 @@ def test_the_command_matches_python_and_default_names_replace_nothing(
         (["photo.png", "missing.jpg"], ["missing.jpg", "No such file"]),
         (["empty.jpg", CHURCH], ["empty.jpg", "empty"]),
         (["text.png", CHURCH], ["text.png", "not a picture"]),
+        (["x" * 300, CHURCH], ["xxx", "too long"]),
         (["two\nlines.png", CHURCH], ["two\\nlines.png"]),
         (["photo.png", CHURCH, "-o", "photo.png"], ["photo.png", "input"]),
         (["photo.png", CHURCH, "-o", "link.png"], ["link.png", "input"]),

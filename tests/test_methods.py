@@ -91,6 +91,15 @@ def test_optimising_lowers_the_style_distance(vgg, options):
     assert style_distance(vgg, end, CHURCH, area) < style_distance(vgg, start, CHURCH, area)
 
 
+def test_a_scanners_dark_line_at_the_edge_gets_no_halo(painter):
+    clean = sample_photo((320, 216), "rocket")
+    scanned = clean.copy()
+    scanned.paste("black", (0, 0, 320, 1))
+    scanned.paste("white", (0, 215, 320, 216))
+    change = (levels(painter(scanned)) - levels(painter(clean))).mean((1, 2))
+    assert max(abs(change[4:16].mean()), abs(change[-16:-4].mean())) < 20
+
+
 def test_the_seed_changes_the_picture(painter):
     photo = sample_photo()
     assert gap(impasto.paint(photo, painter.network(), seed=1), painter(photo)) > 1

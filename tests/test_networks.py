@@ -6,7 +6,7 @@ from torch.testing import assert_close
 
 from impasto.devices import has_fast_int8
 from impasto.media.tensors import to_tensor
-from impasto.networks import tiling
+from impasto.networks import generated, tiling
 from impasto.networks.decoder import LAYER, Autoencoder, Decoder, adain_of
 from impasto.networks.generated import convolve, fold, instance_norm, unfold
 from impasto.networks.meta import MetaConfig
@@ -73,6 +73,19 @@ def test_published_dimensions(summary, style_input, values):
     photos = random(2, 3, 16, 24)
     model = StyleModel(network.architecture, network(summary), summary.palette)
     assert model(photos, Palette.of(photos), photos[:, :1]).shape == photos.shape
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+@torch.no_grad()
+def test_the_path_for_large_maps_gives_the_same_values(painter, monkeypatch, stride):
+    def results():
+        photo, features = to_tensor(sample_photo((40, 120))), random(1, 2, 7, 10)
+        painted = painter.network()(photo, Palette.of(photo), random(1, 1, 120, 40))
+        return painted, convolve(features, random(1, 3, 2, 3, 3), stride)
+
+    plain = results()
+    monkeypatch.setattr(generated, "CACHE_VALUES", 0)
+    assert_close(results(), plain, atol=1e-4, rtol=0)
 
 
 def test_adain_gives_the_styles_moments():

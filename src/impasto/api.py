@@ -37,6 +37,7 @@ _RECOLOUR_FLOOR = 0.004**2
 class Shot:
     """What frames painted one after another share, so that they do not flicker."""
 
+    travel: tuple[float, float] = (0, 0)
     renderers: dict[int | None, Renderer] = field(default_factory=dict)
     statistics: defaultdict[int | None, defaultdict[Size, Statistics]] = field(
         default_factory=lambda: defaultdict(lambda: defaultdict(Statistics))
@@ -114,16 +115,26 @@ class Painter:
 
             region = index if len(weights) > 1 else None
             result = lay(
-                self._paint(picture, region, shot, Work(report, shot.statistics[region])), result
+                self._paint(
+                    picture, region, shot, Work(report, shot.statistics[region], shot.travel)
+                ),
+                result,
             )
         return result or canvas.blank(picture, finish.bits)
 
-    def network(self) -> StyleModel:
-        """The style as one small network, which `prepare` also takes as a style."""
-        network = getattr(self._renderers.get(None), "network", None)
+    def network(self, photo: Source | None = None) -> StyleModel:
+        """The style as one small network, which `prepare` also takes as a style.
+
+        With keep_color cholesky or sqrt it is made for one `photo`.
+        """
+        renderer = self._renderers.get(None)
+        if renderer is None and photo is not None:
+            palette = Palette.sampled(to_tensor(read_picture(photo).rgb).to(self._device))
+            renderer = self._prepare(None, palette)
+        network = getattr(renderer, "network", None)
         if not isinstance(network, StyleModel):
             raise OptionError(
-                "only -m meta and -m dumoulin, with the painting's colours, make a network"
+                "only -m meta and -m dumoulin make a network; keep_color needs a photo"
             )
         return network
 

@@ -12,8 +12,10 @@ from torch import Tensor, nn
 from impasto.errors import require
 from impasto.networks.generated import EPSILON
 from impasto.networks.style_model import StyleModel
+from impasto.networks.tiling import BORDER
 from impasto.ops.colour import Factor, Palette
 from impasto.ops.noise import noise_at, noise_tables
+from impasto.ops.resample import mirrored
 
 _NEWTON_STEPS = 16
 
@@ -56,18 +58,18 @@ class _Graph(nn.Module):
     def forward(self, photo: Tensor) -> Tensor:
         multiple, (height, width) = self._model.multiple, photo.shape[2:]
         rows, columns = (
-            torch.arange(torch.sym_max((side + multiple - 1) // multiple, 2) * multiple)
+            torch.arange((side + 2 * BORDER + multiple - 1) // multiple * multiple) - BORDER
             for side in (height, width)
         )
-        padded = photo.index_select(2, rows.clamp(max=height - 1)).index_select(
-            3, columns.clamp(max=width - 1)
+        padded = photo.index_select(2, mirrored(rows, height)).index_select(
+            3, mirrored(columns, width)
         )
         palette = Palette.of(photo)
         source = _PhotoPalette(palette.mean, palette.covariance)
         painted = self._model(padded, source, noise_at(self._tables, rows, columns), _norm)
         return (
-            painted.index_select(2, torch.arange(height))
-            .index_select(3, torch.arange(width))
+            painted.index_select(2, torch.arange(height) + BORDER)
+            .index_select(3, torch.arange(width) + BORDER)
             .clamp(0, 1)
         )
 

@@ -13,6 +13,7 @@ from impasto.cli.sheets import compare, reconstruct
 from impasto.cli.studio import studio
 from impasto.cli.train import train, tune
 from impasto.errors import ImpastoError
+from impasto.files import cause
 from impasto.version import __version__
 
 INTERRUPTED = 128 + signal.SIGINT
@@ -38,6 +39,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return error.exit_code
     except ImpastoError as error:
         say(f"impasto: {error}")
+        return 1
+    except OSError as error:  # From asking about a path: too long a name, or no permission.
+        say(f"impasto: {error.filename or 'error'}: {cause(error)}")
         return 1
     except click.Abort:
         return INTERRUPTED

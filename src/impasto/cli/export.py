@@ -39,4 +39,4 @@ def export(styles: tuple[str, ...], output: Path | None, method: str, **values: 
         data = to_onnx(Painter(styles, method, options, show).network(), options.seed)
     with atomic(path := target.path) as draft:
         draft.write_bytes(data)
-    click.echo(path)
+    click.echo(click.format_filename(path))

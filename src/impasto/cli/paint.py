@@ -81,9 +81,8 @@ def paint(
         )
     if cluster or overwrite:
         raise OptionError(f"{'--cluster' if cluster else '--overwrite'} applies only to a folder")
-    target = Output(
-        output, default_name([photo, styles[0]], ".mp4" if is_video else ".png"), inputs
-    )
+    suffix = ".png" if not is_video else ".gif" if photo.suffix.lower() == ".gif" else ".mp4"
+    target = Output(output, default_name([photo, styles[0]], suffix), inputs)
     if is_video:
         _paint_video(photo, target, order)
     else:
@@ -120,7 +119,7 @@ def _paint_picture(photo: Path, output: Output, order: Order, preview_every: flo
         raise
     path = output.path
     write_result(result, path)
-    click.echo(path)
+    click.echo(click.format_filename(path))
 
 
 def _paint_video(clip: Path, output: Output, order: Order) -> None:
@@ -130,7 +129,7 @@ def _paint_video(clip: Path, output: Output, order: Order) -> None:
     path = output.path
     with show_progress() as show:
         paint_video(clip, path, order, show)
-    click.echo(path)
+    click.echo(click.format_filename(path))
 
 
 def _paint_folder(
@@ -149,6 +148,7 @@ def _paint_folder(
             lambda problem: say(f"impasto: {problem}"),
         )
     click.echo(
-        f"{target}: {tally.painted} painted, {tally.skipped} already done, {tally.failed} failed"
+        f"{click.format_filename(target)}: {tally.painted} painted, "
+        f"{tally.skipped} already done, {tally.failed} failed"
     )
     return 1 if tally.failed else 0

@@ -54,7 +54,7 @@ def compare(
     with show_progress() as show:
         sheet = job.compare(*pictures, chosen, show)
     write_image(sheet, path := target.path)
-    click.echo(path)
+    click.echo(click.format_filename(path))
 
 
 @click.command()
@@ -76,4 +76,4 @@ def reconstruct(picture: Path, output: Path | None, **values: object) -> None:
     with show_progress() as show:
         sheet = job.reconstruct(source, options, show)
     write_image(sheet, path := target.path)
-    click.echo(path)
+    click.echo(click.format_filename(path))

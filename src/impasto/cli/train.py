@@ -37,7 +37,7 @@ def _train(
     except KeyboardInterrupt:
         say("Interrupted; the same command resumes from the last checkpoint")
         raise
-    click.echo(output)
+    click.echo(click.format_filename(output))
 
 
 def _command(name: str) -> click.Command:

@@ -37,6 +37,9 @@ class FramePainter:
         motion = self._steadier.track(source)
         if motion is None:
             self._shot = Shot()
+        else:
+            down, across = self._shot.travel + motion.pan
+            self._shot.travel = down, across
         finish = replace(self._finish, size=None)
         painted = self._painter.render(picture, finish, self._masks, ignore, self._shot).pixels
         if finish.strength == 1 and not self._masks:

@@ -32,7 +32,7 @@ _SMALLEST_SCALE = 48
 # Few enough pixels that `colour_quantiles` takes them all, so the gradient is smooth.
 _PALETTE_AREA, _QUANTILES = 64**2, 64
 _DETAIL_LAYERS = (("relu1_2", 1.0), ("relu2_2", 1.0), ("relu3_1", 1.0))
-_DETAIL_STEPS, _DETAIL_RATE = 6, 0.03
+_DETAIL_STEPS, _DETAIL_RATE = 4, 0.03
 _DETAIL_PAINTING = 600**2
 
 

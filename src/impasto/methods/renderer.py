@@ -25,6 +25,8 @@ class Work:
     statistics: defaultdict[Size, Statistics] = field(
         default_factory=lambda: defaultdict(Statistics)
     )
+    travel: tuple[float, float] = (0, 0)
+    """How far the camera has moved down and across, in frames. The noise stays on the scene."""
 
 
 class Renderer(Protocol):
@@ -50,6 +52,7 @@ class NetworkRenderer:
             work.report(f"Painting at {max(size)} px", done, total, None)
 
         seed, tile = self.options.seed, self.options.tile
-        return run_network(self.network, photo, seed, tile, work.statistics[size], on_tile)
+        origin = round(work.travel[0] * size[0]), round(work.travel[1] * size[1])
+        return run_network(self.network, photo, seed, tile, work.statistics[size], on_tile, origin)
 
     detail = compose

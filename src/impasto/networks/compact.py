@@ -12,8 +12,10 @@ from impasto.networks.generated import (
     double,
     fold,
     instance_norm,
+    is_large,
     unfold,
 )
+from impasto.ops.tiles import spans
 
 LAYERS = {
     "down2": Conv(16, 32),
@@ -36,6 +38,7 @@ NOISY = {"down4": 4, "down8": 8}
 MULTIPLE = 8
 # How far from a pixel the inputs that decide it can lie, rounded up to MULTIPLE.
 REACH = 80
+_BAND_ROWS = 24
 
 
 def paint(weights: Weights, white: Tensor, noise: Tensor, norm: Norm = instance_norm) -> Tensor:
@@ -61,6 +64,23 @@ def paint(weights: Weights, white: Tensor, noise: Tensor, norm: Norm = instance_
     eighth = residual("deep2", residual("deep1", layer("down8", quarter, 2).relu_()))
     quarter = residual("mid4", double(layer("up4", eighth)).add_(quarter).relu_())
     half = layer("mid2", double(layer("up2", quarter)).add_(half).relu_()).relu_()
-    full = double(layer("up1", half)).relu_()
+    return unfold(_finish(weights, layer("up1", half)), count)
+
+
+def _finish(weights: Weights, half: Tensor) -> Tensor:
+    """The only step at full size. It has no norm, so it can run in bands that stay in cache."""
     kernels = weights["output.kernel"] * weights["output.gain"][..., None, None, None]
-    return unfold(convolve(full, kernels, bias=weights["output.bias"]), count)
+
+    def band(part: Tensor) -> Tensor:
+        return convolve(double(part).relu_(), kernels, bias=weights["output.bias"])
+
+    if not is_large(half):
+        return band(half)
+    bands = spans(half.shape[2], _BAND_ROWS, margin=1, multiple=1)
+    return torch.cat(
+        [band(half[:, :, rows.read])[:, :, _doubled(rows.inside())] for rows in bands], 2
+    )
+
+
+def _doubled(rows: slice) -> slice:
+    return slice(2 * rows.start, 2 * rows.stop)

@@ -14,6 +14,7 @@ Norm = Callable[[str, Tensor, Tensor, Tensor], Tensor]
 """(layer name, features, gain, bias) → normalised features. Tiles and video supply their own."""
 
 EPSILON = 1e-4
+CACHE_VALUES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,30 @@ def convolve(
     folded: Tensor, kernels: Tensor, stride: int = 1, bias: Tensor | None = None
 ) -> Tensor:
     """Convolve each folded picture with its own kernel. Zero padding would darken the edges."""
-    padded = F.pad(folded, (kernels.shape[-1] // 2,) * 4, "replicate")
     offsets = None if bias is None else bias.flatten().to(folded.dtype)
-    weight = kernels.flatten(0, 1).to(folded.dtype)
-    return F.conv2d(padded, weight, offsets, stride, groups=len(kernels))
+    weight, margin = kernels.flatten(0, 1).to(folded.dtype), kernels.shape[-1] // 2
+
+    def padded(part: Tensor) -> Tensor:
+        part = F.pad(part, (margin,) * 4, "replicate") if margin else part
+        return F.conv2d(part, weight, offsets, stride, groups=len(kernels))
+
+    if margin != 1 or not is_large(folded):
+        return padded(folded)
+    # Padding copies the whole map; it is cheaper to let zeros in and redo the four edges.
+    result = F.conv2d(folded, weight, offsets, stride, 1, groups=len(kernels))
+    for axis in (2, 3):
+        result.narrow(axis, 0, 1).copy_(padded(folded.narrow(axis, 0, 2)).narrow(axis, 0, 1))
+        if (folded.shape[axis] - 1) % stride == 0:
+            last = padded(folded.narrow(axis, -1 - stride, 1 + stride)).narrow(axis, -1, 1)
+            result.narrow(axis, -1, 1).copy_(last)
+    return result
+
+
+def is_large(features: Tensor) -> bool:
+    """Whether this is plain painting of a map too large for the CPU's cache."""
+    if torch.is_grad_enabled() or torch.compiler.is_compiling() or not features.is_cpu:
+        return False
+    return features.numel() > CACHE_VALUES and min(features.shape[2:]) > 2
 
 
 def double(features: Tensor) -> Tensor:

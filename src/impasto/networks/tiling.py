@@ -10,12 +10,15 @@ from impasto.networks.generated import EPSILON
 from impasto.networks.style_model import Network
 from impasto.ops.colour import Palette
 from impasto.ops.noise import noise_at, noise_tables
-from impasto.ops.resample import size_of
+from impasto.ops.resample import mirrored, size_of
 from impasto.ops.tiles import Span, round_up, spans
 
 # Up to 1080p a picture is run in one piece. Above, statistics come from a grid of samples.
 WHOLE_PIXELS = 2_200_000
-TILE = 1024
+TILE = 896
+# Pictures are painted inside a mirrored frame. At a bare edge, the thin dark line that scans
+# often have would pass for a large dark thing, and get a halo.
+BORDER = 16
 _SAMPLES, _SAMPLE_SIDE = 36, 160
 # How far statistics move towards each new frame: steady, yet able to follow a slow pan.
 _DRIFT = 0.03
@@ -60,36 +63,36 @@ def run_network(
     tile: int | None,
     statistics: Statistics,
     on_tile: Callable[[int, int], None],
+    origin: tuple[int, int] = (0, 0),
 ) -> Tensor:
-    """Paint `picture`, which may be overwritten: a second copy of 100 MP is too much."""
-    height, width = size_of(picture)
+    """Paint `picture`, which may be overwritten: a second copy of 100 MP is too much.
+
+    `origin` is where its corner lies in the scene. The noise and the network's stride grid are
+    fixed to the scene, so that strokes do not re-form as a camera pans.
+    """
+    height, width = size = size_of(picture)
     source = statistics.measure_palette(picture)
     values, signs = (table.to(picture.device) for table in noise_tables(seed))
+    top, left = leads = [round_up(BORDER, network.multiple) + n % network.multiple for n in origin]
+    framed = [
+        round_up(lead + side + BORDER, network.multiple)
+        for lead, side in zip(leads, size, strict=True)
+    ]
 
     def piece(rows: slice, columns: slice) -> tuple[Tensor, Tensor]:
-        """Pixels and noise. Past the picture's edge, its last row and column repeat."""
-        inside = picture[..., rows, columns]
-        short = (
-            0,
-            columns.stop - columns.start - inside.shape[3],
-            0,
-            rows.stop - rows.start - inside.shape[2],
-        )
-        places = (torch.arange(s.start, s.stop, device=picture.device) for s in (rows, columns))
-        return F.pad(inside, short, "replicate") if any(short) else inside, noise_at(
-            (values, signs), *places
-        )
+        """Pixels and noise of a part of the picture in its mirrored frame."""
+        ys = torch.arange(rows.start - top, rows.stop - top, device=picture.device)
+        xs = torch.arange(columns.start - left, columns.stop - left, device=picture.device)
+        pixels = picture[:, :, mirrored(ys, height)[:, None], mirrored(xs, width)]
+        return pixels, noise_at((values, signs), ys + origin[0], xs + origin[1])
 
-    padded = [
-        round_up(max(side, 2 * network.multiple), network.multiple) for side in (height, width)
-    ]
     if height * width <= WHOLE_PIXELS:
-        pixels, noise = piece(slice(0, padded[0]), slice(0, padded[1]))
+        pixels, noise = piece(slice(0, framed[0]), slice(0, framed[1]))
         painted = network(pixels, source, noise, statistics.measure)
-        if tile is None or tile >= max(padded):
-            return painted[..., :height, :width]
+        if tile is None or tile >= max(framed):
+            return painted[..., top : top + height, left : left + width]
     else:
-        samples = [piece(*place) for place in _sample_places(*padded)]
+        samples = [piece(*place) for place in _sample_places(*framed)]
         pixels, noise = (torch.cat(parts) for parts in zip(*samples, strict=True))
         network(pixels, source, noise, statistics.measure)
 
@@ -99,15 +102,21 @@ def run_network(
             ..., rows.inside(), columns.inside()
         ]
 
-    down, across = (spans(side, tile or TILE, network.reach, network.multiple) for side in padded)
-    waiting: list[tuple[slice, Tensor]] = []
+    down, across = (spans(n, tile or TILE, network.reach, network.multiple) for n in framed)
+    waiting: list[tuple[int, Tensor]] = []
     for index, rows in enumerate(down):
-        waiting.append((rows.own, torch.cat([paint(rows, columns) for columns in across], 3)))
-        # A band is written back only once no later band will read those rows.
-        still_read = down[index + 1].read.start if index + 1 < len(down) else padded[0]
-        while waiting and waiting[0][0].stop <= still_read:
-            own, band = waiting.pop(0)
-            picture[..., own, :] = band[..., : max(0, height - own.start), :width]
+        waiting.append(
+            (rows.own.start - top, torch.cat([paint(rows, columns) for columns in across], 3))
+        )
+        # A band is written back only once no later band will read those rows, or their mirror.
+        later = torch.arange(
+            down[index + 1].read.start if rows is not down[-1] else framed[0], framed[0]
+        )
+        still_read = min(mirrored(later - top, height).tolist(), default=framed[0])
+        while waiting and waiting[0][0] + waiting[0][1].shape[2] <= still_read:
+            start, band = waiting.pop(0)
+            band = band[..., max(0, -start) : max(0, height - start), left : left + width]
+            picture[..., max(0, start) : max(0, start) + band.shape[2], :] = band
         on_tile(index + 1, len(down))
     return picture
 

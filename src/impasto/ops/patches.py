@@ -15,7 +15,7 @@ CHUNK_VALUES = 1 << 24
 
 def patch_bank(features: Tensor, side: int, most: int) -> Tensor:
     """At most about `most` evenly spread patches of one map, as K × C × side × side."""
-    features = pad_to(features, 1, side)
+    features = pad_to(features, side)
     height, width = (length - side + 1 for length in size_of(features))
     step = math.ceil((height * width / most) ** 0.5)
     patches = features[0].unfold(1, side, step).unfold(2, side, step)
@@ -78,7 +78,7 @@ def swap_patches(features: Tensor, bank: Tensor, stride: int = 1) -> Tensor:
 
 def patch_error(features: Tensor, bank: Tensor, stride: int = 1) -> Tensor:
     """Σ ‖patch − nearest patch‖², and the number of values summed."""
-    features = pad_to(features, 1, bank.shape[-1])
+    features = pad_to(features, bank.shape[-1])
     error, count = features.new_zeros((), dtype=torch.float32), 0
     for rows, columns, values in _matches(features, bank, stride):
         error = error + (features[0, :, rows, columns].float() - values).square().sum()

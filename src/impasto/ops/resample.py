@@ -30,7 +30,12 @@ def halve(pictures: Tensor) -> Tensor:
     return F.avg_pool2d(pictures, 2, ceil_mode=True)
 
 
-def pad_to(pictures: Tensor, multiple: int, least: int = 1) -> Tensor:
-    """Repeat the last row and column until each side is a multiple, and at least `least`."""
-    down, across = (max(-side % multiple, least - side) for side in size_of(pictures))
+def pad_to(pictures: Tensor, least: int) -> Tensor:
+    """Repeat the last row and column until each side is at least `least`."""
+    down, across = (max(0, least - side) for side in size_of(pictures))
     return F.pad(pictures, (0, across, 0, down), "replicate") if down or across else pictures
+
+
+def mirrored(positions: Tensor, length: int) -> Tensor:
+    """Positions beyond an edge, reflected back inside. What still falls outside is clamped."""
+    return (length - 1 - (length - 1 - positions.abs()).abs()).clamp(min=0)

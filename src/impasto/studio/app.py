@@ -78,6 +78,7 @@ def _send(file: File) -> Response:
 
 def create_app(host: str, hardware: Hardware) -> FastAPI:
     easel, quick, slow = Easel(hardware), Lane(_QUICK_QUEUE), Lane(_SLOW_QUEUE)
+    sharpening = Lane(_SLOW_QUEUE)  # Its own lane, so that a slider never waits behind it.
     jobs: Store[Job] = Store(_KEPT_JOBS, Job.cancel)
 
     @asynccontextmanager
@@ -112,7 +113,8 @@ def create_app(host: str, hardware: Hardware) -> FastAPI:
     @app.post("/api/paint")
     async def paint(request: Request) -> Response:
         controls = (await _controls(request)).model_copy(update={"method": "meta"})
-        return _send(await asyncio.wrap_future(quick.submit(lambda: easel.preview(controls))))
+        lane = sharpening if controls.sharp else quick
+        return _send(await asyncio.wrap_future(lane.submit(lambda: easel.preview(controls))))
 
     @app.post("/api/jobs/{kind}")
     async def start(kind: Literal["preview", "full", "onnx"], request: Request) -> dict[str, str]:

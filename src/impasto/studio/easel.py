@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -44,7 +45,6 @@ class Upload:
     size: tuple[int, int]
     quick: Picture
     sharp: Picture
-    network: StyleModel | None = None
 
 
 def as_png(result: Result) -> File:
@@ -62,6 +62,8 @@ class Easel:
     def __init__(self, hardware: Hardware) -> None:
         self._hardware = asdict(hardware)
         self.uploads: Store[Upload] = Store(_KEPT_PICTURES)
+        # Kept, so that moving a slider does not run VGG again.
+        self._network = lru_cache(_KEPT_PICTURES)(self._generate)
 
     def add(self, data: bytes) -> str:
         picture = read_stream(io.BytesIO(data), "that file")
@@ -95,19 +97,23 @@ class Easel:
         return as_png(self._painter(controls, on_progress).render(picture, finish))
 
     def _painter(self, controls: Controls, on_progress: OnProgress) -> Painter:
-        uploads = [self.uploads[name] for name in controls.styles]
-        instant = controls.method == "meta" and controls.keep_color is None
+        colours = controls.keep_color
+        styles: list[Picture | StyleModel] = [self.uploads[name].sharp for name in controls.styles]
+        if controls.method == "meta":
+            recoloured = colours in ("cholesky", "sqrt")
+            photo = controls.photo if recoloured else None
+            styles = [self._network(name, colours, photo) for name in controls.styles]
+            colours = None if recoloured else colours
         return prepare(
-            [self._network(upload) if instant else upload.sharp for upload in uploads],
+            styles,
             method=controls.method,
             on_progress=on_progress,
             blend=controls.blend,
             brush=controls.brush,
-            keep_color=controls.keep_color,
+            keep_color=colours,
             **self._hardware,
         )
 
-    def _network(self, upload: Upload) -> StyleModel:
-        """Kept, so that moving a slider does not run VGG again."""
-        upload.network = upload.network or prepare(upload.sharp, **self._hardware).network()
-        return upload.network
+    def _generate(self, painting: str, colours: str | None, photo: str | None) -> StyleModel:
+        painter = prepare(self.uploads[painting].sharp, keep_color=colours, **self._hardware)
+        return painter.network(self.uploads[photo].quick if photo else None)

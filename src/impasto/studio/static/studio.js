@@ -43,25 +43,33 @@ function describe() {
   $("status").textContent = `${refined ? "Refined" : "Instant"} · downloads at ${width} × ${height}`;
 }
 
+const paint = async (sharp) => (await post("api/paint", JSON.stringify({ ...controls(), sharp }))).blob();
+const showingInstant = () => !refined && job?.kind !== "preview";
+
 // One request at a time: changes made meanwhile are painted together as soon as it returns.
-async function repaint(sharp = false) {
+async function repaint() {
   if (painting) return;
   painting = true;
-  const asked = version;
+  const [asked, { url, width, height }] = [version, photo.picture];
   try {
-    const blob = await (await post("api/paint", JSON.stringify({ ...controls(), sharp }))).blob();
-    if (!refined && job?.kind !== "preview" && (!sharp || asked === version)) {
-      show(blob);
-      $("before").src = photo.picture.url;
-      $("stage").style.setProperty("--shape", photo.picture.width / photo.picture.height);
-      if (!job) describe();
-    }
-    if (!sharp && asked === version && !job) sharpenTimer = setTimeout(repaint, SHARPEN_AFTER_MS, true);
+    const blob = await paint(false);
+    if (showingInstant()) show(blob);
+    $("before").src = url;
+    $("stage").style.setProperty("--shape", width / height);
+    if (!job) describe();
+    if (asked === version && !job) sharpenTimer = setTimeout(sharpen, SHARPEN_AFTER_MS);
   } catch (error) {
     showError(error);
   }
   painting = false;
   if (asked !== version) repaint();
+}
+
+// Once the controls rest, the same painting at twice the size. If it fails, the first one stays.
+async function sharpen() {
+  const asked = version;
+  const blob = await paint(true).catch(() => null);
+  if (blob && asked === version && showingInstant()) show(blob);
 }
 
 function changed() {
