@@ -10,28 +10,43 @@ import impasto
 from impasto.errors import DivergedError, OptionError
 from impasto.media.tensors import to_tensor
 from impasto.methods.table import METHODS, STYLE_LOSSES
+from impasto.networks.decoder import Decoder
 from impasto.networks.style_model import at_style_size
 from impasto.networks.summary import Summary
 from impasto.networks.transformation import Learned, layers
 from impasto.ops.losses import relative_distance
 from impasto.styles import read_painting
-from impasto.weights.file import write_weights
+from impasto.weights.file import Stored, write_weights
 from impasto.weights.networks import store_styles
 
 YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
 
 
+@pytest.fixture(scope="module")
+def quick(tmp_path_factory):
+    """Options that make a method quick, with untrained weights where none are shipped."""
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("models")
+    write_weights(store_styles(Learned(layers(4)), 4, ["church"]), folder / "dumoulin")
+    for kind in ("adain", "inverse"):
+        write_weights(Stored(kind, {}, Decoder().state_dict()), folder / kind)
+
+    def options(name):
+        if name == "inverse":
+            return {"method": "swap", "inverse": True, "model": folder / name, "style_scale": 0.4}
+        if (folder / name).exists():
+            return {"method": name, "model": folder / name}
+        return {"method": name, "steps": 3 if "steps" in METHODS[name].options.declared() else None}
+
+    return options
+
+
 @pytest.fixture(scope="module", params=[*METHODS, "inverse"])
-def any_painter(request, tmp_path_factory):
-    if request.param == "inverse":
-        return impasto.prepare(CHURCH, method="swap", inverse=True, style_scale=0.4)
-    method = METHODS[request.param]
-    if method.styles == "names":
-        path = tmp_path_factory.mktemp("named") / "styles.safetensors"
-        write_weights(store_styles(Learned(layers(4)), 4, ["church"]), path)
-        return impasto.prepare("church", method=request.param, model=path)
-    quick = {"steps": 2} if "steps" in method.options.declared() else {}
-    return impasto.prepare(CHURCH, method=request.param, seed=5, **quick)
+def any_painter(request, quick):
+    options = quick(request.param)
+    return impasto.prepare(
+        "church" if METHODS[options["method"]].styles == "names" else CHURCH, seed=5, **options
+    )
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 37), (45, 31)])
@@ -50,13 +65,10 @@ def test_every_method_survives_a_flat_photo_and_keeps_alpha(any_painter):
 
 
 @pytest.mark.parametrize("method", ["meta", "gatys", "swap", "adain"])
-def test_a_flat_painting_gives_its_colour_and_a_grey_one_no_colour(method):
-    quick = {"steps": 3} if method in ("gatys", "swap") else {}
-    flat = impasto.paint(
-        sample_photo(), Image.new("RGB", (1, 1), (200, 60, 30)), method=method, **quick
-    )
+def test_a_flat_painting_gives_its_colour_and_a_grey_one_no_colour(quick, method):
+    flat = impasto.paint(sample_photo(), Image.new("RGB", (1, 1), (200, 60, 30)), **quick(method))
     assert np.abs(levels(flat) - (200, 60, 30)).max() <= 1
-    grey = impasto.paint(sample_photo(), Image.open(CHURCH).convert("L"), method=method, **quick)
+    grey = impasto.paint(sample_photo(), Image.open(CHURCH).convert("L"), **quick(method))
     assert np.ptp(levels(grey), axis=2).max() <= 1
 
 
@@ -232,6 +244,7 @@ def test_painting_works_under_inference_mode_and_leaves_the_generator_alone(pain
 @pytest.mark.parametrize(
     ("options", "words"),
     [
+        ({"method": "adain"}, "needs --model FILE"),
         ({"steps": 3}, "--steps does not apply to -m meta"),
         ({"method": "gatys", "style_layers": "relu9_9"}, "no layer 'relu9_9'"),
         ({"method": "swap", "inverse": True, "steps": 5}, "--steps does not apply"),

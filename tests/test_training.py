@@ -171,7 +171,7 @@ def test_what_is_trained_paints(cli, photo, tmp_path, training, painting):
         cli("train", training[0], *MANY, *training[1:], "--minutes", 0.001, "-o", "net").code == 0
     )
     assert cli("paint", photo, CHURCH, *painting, "--model", "net", "-o", "mine.png").code == 0
-    assert cli("paint", photo, CHURCH, *painting, "-o", "shipped.png").code == 0
+    assert cli("paint", photo, CHURCH, "-o", "shipped.png").code == 0
     assert gap(tmp_path / "mine.png", tmp_path / "shipped.png") > 1
 
 

@@ -30,7 +30,13 @@ _METHODS = "\b\nMethods:\n" + "\n".join(f"  {name:9} {m.summary}" for name, m in
     metavar="OUT",
     help="Its ending sets the format. [default: PHOTO-STYLE.png]",
 )
-@click.option("-m", "--method", default="meta", metavar="METHOD", help="See below. [default: meta]")
+@click.option(
+    "-m",
+    "--method",
+    default="meta",
+    metavar="METHOD",
+    help=f"One of {', '.join(METHODS)}. [default: meta]",
+)
 @declare.options(Finish.declared())
 @click.option(
     "--mask",

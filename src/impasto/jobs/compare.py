@@ -14,7 +14,7 @@ from impasto.methods.table import METHODS, Common, Finish, parse_options
 from impasto.options import flag_name
 from impasto.progress import OnProgress, Progress, ignore
 
-DEFAULT_METHODS = ("meta", "adain", "gatys", "partial", "swap")
+DEFAULT_METHODS = ("meta", "gatys", "partial", "swap")
 _SIZE, _COLUMNS = 384, 4
 
 

@@ -50,7 +50,7 @@ def _trust(error: Pixels, flow: Pixels) -> Pixels:
     worst = cv2.blur(cv2.dilate(cv2.blur(error, (3, 3)), near), (3, 3))
     tear = np.maximum.reduce(cv2.split(cv2.morphologyEx(flow, cv2.MORPH_GRADIENT, near)))
     mode = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-    inside = cv2.remap(np.ones_like(error), flow, None, mode)  # type: ignore[call-overload]
+    inside = cv2.remap(np.ones_like(error), flow, None, mode)
     matched = np.clip((_UNSURE - worst) / (_UNSURE - _SURE), 0, 1)
     # A thing also colours the paint around it, so a plain mismatch clears a wider ring.
     clear = cv2.blur(cv2.dilate(cv2.blur(error, (5, 5)), np.ones((_RING, _RING), np.uint8)), (9, 9))

@@ -1,7 +1,6 @@
 """Adaptive instance norm (Huang and Belongie, 2017), at relu3_1 with a slim decoder."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from torch import Tensor
 
@@ -15,7 +14,6 @@ from impasto.ops.statistics import mean_and_deviation
 from impasto.progress import OnProgress
 from impasto.weights.backbone import load_vgg16
 from impasto.weights.networks import read_decoder
-from impasto.weights.shipped import shipped
 
 
 def prepare(
@@ -23,7 +21,7 @@ def prepare(
 ) -> NetworkRenderer:
     device = pick_device(options.device)
     dtype = float_type(device, options.precision)
-    decoder = read_decoder(Path(options.model or shipped("adain")), "adain", device)
+    decoder = read_decoder(options.own_model("adain", "adain"), "adain", device)
     vgg = load_vgg16(options.backbone, device, dtype, on_progress)
     paintings = [at_style_size(style) for style in styles]
     moments = [mean_and_deviation(vgg(painting, [LAYER])[LAYER]) for painting in paintings]

@@ -1,7 +1,6 @@
 """Conditional instance norm (Dumoulin, Shlens and Kudlur, 2017): styles by name, mixable."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import torch
 
@@ -17,9 +16,7 @@ from impasto.weights.networks import read_styles
 def prepare(
     styles: Sequence[str], shares: Sequence[float], options: Trained, on_progress: OnProgress
 ) -> NetworkRenderer:
-    if options.model is None:
-        raise OptionError("-m dumoulin needs --model FILE, from 'impasto train dumoulin'")
-    network, names = read_styles(Path(options.model))
+    network, names = read_styles(options.own_model("dumoulin", "dumoulin"))
     mix = torch.zeros(1, len(names))
     for name, share in zip(styles, shares, strict=True):
         if name not in names:

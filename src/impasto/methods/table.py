@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from impasto.errors import OptionError
@@ -56,6 +57,12 @@ class Trained(Common):
         None, text("FILE"), "Weights from 'impasto train' instead of the shipped ones."
     )
 
+    def own_model(self, method: str, trainer: str) -> Path:
+        """For a method that has no shipped weights."""
+        if self.model is None:
+            raise OptionError(f"-m {method} needs --model FILE, from 'impasto train {trainer}'")
+        return Path(self.model)
+
 
 @dataclass(frozen=True)
 class Optimised(Common):
@@ -96,7 +103,7 @@ class Swap(Optimised, Trained):
     layer: str = option("relu3_1", text("LAYER"), "Where patches are swapped: a VGG layer, or rgb.")
     patch_size: int = option(3, whole(1, 31), "Side of a patch, in positions of that layer.")
     stride: int = option(1, whole(1, 31), "Positions from one of the photo's patches to the next.")
-    inverse: bool = option(False, FLAG, "Decode in one pass with the inverse network.")
+    inverse: bool = option(False, FLAG, "Decode in one pass with an inverse network from --model.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -124,7 +131,7 @@ METHODS: Mapping[str, Method] = {
     "gatys": Method(Gatys, "The best pictures, by optimisation."),
     "partial": Method(Layered, "The painting's shapes in the photo's colours and detail."),
     "swap": Method(Swap, "A mosaic of the painting's own patches."),
-    "adain": Method(Trained, "One pass through VGG and a decoder."),
+    "adain": Method(Trained, "One pass through VGG and a decoder that you trained."),
     "dumoulin": Method(Trained, "Named styles of a network that you trained.", "names"),
 }
 

@@ -25,8 +25,8 @@ class Summary:
     colours: Tensor
 
     @staticmethod
-    def of(vgg: Vgg, paintings: Tensor) -> "Summary":
-        features = vgg(paintings, STYLE_LAYERS).values()
+    def of(vgg: Vgg, paintings: Tensor, layers: Sequence[str] = STYLE_LAYERS) -> "Summary":
+        features = vgg(paintings, layers).values()
         palette = Palette.of(paintings)
         shape = colour_quantiles(palette.whiten(paintings), QUANTILES).flatten(1)
         colours = torch.cat([palette.mean, palette.root().flatten(1), shape], 1)

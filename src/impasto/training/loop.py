@@ -30,7 +30,7 @@ def make_optimisers(network: nn.Module, recipe: Recipe) -> list[torch.optim.Opti
             parameter
         )
     # Adam moves all of a dense layer's weights at once, so their sum needs a gentler rate.
-    groups: list[dict[str, Any]] = [{"params": rest}, {"params": dense, "lr": recipe.rate / 6}]
+    groups: list[dict[str, Any]] = [{"params": rest}, {"params": dense, "lr": recipe.rate / 3}]
     adam = torch.optim.Adam(groups, recipe.rate, (0.9, 0.99), fused=True)
     return [Muon(kernels, 8 * recipe.rate, decay=0.02), adam]
 

@@ -6,6 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+# A stack is a shared kernel and then its bases. Those are weighted by small coefficients, so at
+# one rate for all, what differs between styles would be learned last.
+_BASIS_PACE = 2.5
+
 
 def orthogonalise(matrices: Tensor) -> Tensor:
     """Move every singular value close to 1 with five Newton–Schulz steps."""
@@ -37,5 +41,7 @@ class Muon(torch.optim.Optimizer):
                 velocity.lerp_(kernel.grad, 1 - group["momentum"])
                 ahead = kernel.grad.lerp(velocity, group["momentum"])
                 direction = orthogonalise(ahead.flatten(1) if ahead.ndim == 4 else ahead)
+                if kernel.ndim == 3:
+                    direction[1:] *= _BASIS_PACE
                 kernel.mul_(1 - group["lr"] * group["decay"])
                 kernel.add_(direction.reshape(kernel.shape), alpha=-group["lr"])

@@ -17,6 +17,8 @@ from impasto.training.data import chance
 from impasto.training.settings import Recipe
 
 CONTENT_LAYER = "relu3_3"
+# At half size a patch is too small for relu4_3 to say much.
+_HALF_LAYERS = STYLE_LAYERS[:3]
 _EVENNESS = 0.2
 _QUANTILES = 32
 _PALETTE_WEIGHT = 2.0
@@ -32,7 +34,7 @@ class Target:
 
     @staticmethod
     def of(vgg: Vgg, paintings: Tensor) -> "Target":
-        half = Summary.of(vgg, halve(paintings))
+        half = Summary.of(vgg, halve(paintings), _HALF_LAYERS)
         return Target(
             Summary.of(vgg, paintings), half, losses.colour_quantiles(paintings, _QUANTILES)
         )
@@ -61,10 +63,10 @@ class Objective:
         shown = painted + (clipped - painted.detach())
         side = self._recipe.patch
         full = self._vgg(_patches(shown, side, 1, rngs), STYLE_LAYERS)
-        small, small_photos = _patches(
-            torch.cat([shown, photos], 1), side * 14 // 9, 2, rngs
-        ).chunk(2, 1)
-        half = self._vgg(small, STYLE_LAYERS)
+        small, small_photos = _patches(torch.cat([shown, photos], 1), side * 5 // 4, 2, rngs).chunk(
+            2, 1
+        )
+        half = self._vgg(small, _HALF_LAYERS)
         wanted = self._vgg(small_photos.detach(), [CONTENT_LAYER])[CONTENT_LAYER]
         content = losses.content_distance(half[CONTENT_LAYER], wanted).mean()
         palette = losses.quantile_distance(painted, target.quantiles).mean()

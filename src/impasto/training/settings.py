@@ -33,12 +33,12 @@ class Recipe(Options):
 
     seed: int = option(0, whole(0, 2**32 - 1), "Seed of the first weights and of every sample.")
     batch: int = option(2, whole(1), "Photos in a step, over all workers.")
-    crop: int = option(176, whole(32, 1024), "Side of a training photo, a multiple of 16.")
+    crop: int = option(160, whole(32, 1024), "Side of a training photo, a multiple of 16.")
     patch: int = option(
-        72, whole(0), "VGG judges two patches of this side; 0 judges the whole crop."
+        80, whole(0), "VGG judges two patches of this side; 0 judges the whole crop."
     )
     trust: float = option(
-        0.85, number(0, 1), "Share of the patches' sampling error taken out of the style loss."
+        0.8, number(0, 1), "Share of the patches' sampling error taken out of the style loss."
     )
     optimizer: str = option(
         "muon",
@@ -52,7 +52,7 @@ class Recipe(Options):
         "Relative distances with a palette term, or the papers' squared ones.",
     )
     style_loss: str = option("gram", choice("gram", "meanvar"), "What the style loss compares.")
-    content_weight: float = option(0.5, number(0), "The content-to-style ratio, α/β.")
+    content_weight: float = option(0.35, number(0), "The content-to-style ratio, α/β.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -71,7 +71,7 @@ class ManyStylesRecipe(Recipe):
     style_crop: int = option(
         176, whole(32, 1024), "Side of the piece of a painting that makes a style."
     )
-    window: int = option(256, whole(1, 4096), "Styles held in memory, at about 3 MB each.")
+    window: int = option(256, whole(1, 4096), "Styles held in memory, at about 2 MB each.")
     reuse: int = option(8, whole(1), "Samples drawn for each new style that enters the window.")
     hold: int = option(
         0, whole(0), "Steps that one style serves the whole batch; 0 gives each sample its own."
