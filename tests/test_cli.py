@@ -121,7 +121,12 @@ def test_ctrl_c_saves_the_picture_so_far_beside_the_output(photo, tmp_path):
         "0",
     ]
     with subprocess.Popen(
-        [sys.executable, "-m", "impasto", *command], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+        [sys.executable, "-m", "impasto", *command],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        # A test run started in the background would pass on its deafness to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        text=True,
     ) as process:
         try:
             wait_until((tmp_path / "out.preview.png").exists)

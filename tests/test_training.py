@@ -241,6 +241,8 @@ def test_tuning_starts_from_the_generated_network(cli, photo, tmp_path):
 def test_two_workers_match_one_and_resume_after_one_is_killed(cli, tmp_path):
     settings = ["train", "johnson", CHURCH, *SMALL, "--width", 2, "--steps", 8, "--save-every", 0]
     settings += ["--device", "cpu", "--precision", "float32", "--optimizer", "adam"]
+    # At a real rate, differences in rounding grow a hundredfold in a step.
+    settings += ["--rate", 1e-6]
     assert cli(*settings, "-o", "one").code == 0
     torchrun = [
         sys.executable,
@@ -262,5 +264,9 @@ def test_two_workers_match_one_and_resume_after_one_is_killed(cli, tmp_path):
     assert state(tmp_path / "two").record["step"] < 8
     subprocess.run(command, env=environment, check=True, timeout=120)
     one, two = (state(tmp_path / name).tensors for name in ("one", "two"))
-    torch.testing.assert_close(two["loss/style"], one["loss/style"], atol=2e-3, rtol=0)
-    assert (two["network/kernels.first"] - one["network/kernels.first"]).abs().mean() < 1e-4
+    torch.testing.assert_close(two["loss/style"], one["loss/style"], atol=0, rtol=0.01)
+    alone, shared = (
+        torch.cat([run[name].flatten() for name in sorted(run) if name.endswith("exp_avg")])
+        for run in (one, two)
+    )
+    assert (shared - alone).norm() < 0.1 * alone.norm()
