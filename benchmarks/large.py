@@ -7,6 +7,8 @@ import numpy as np
 from measure import IMPASTO, PAINTING, describe_machine, run
 from PIL import Image, ImageChops, ImageStat
 
+Image.MAX_IMAGE_PIXELS = None
+
 
 def fine_detail(image):
     """How many levels halving and enlarging again changes the picture by, on average."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -114,7 +114,11 @@ def create_app(host: str, hardware: Hardware) -> FastAPI:
     async def paint(request: Request) -> Response:
         controls = (await _controls(request)).model_copy(update={"method": "meta"})
         lane = sharpening if controls.sharp else quick
-        return _send(await asyncio.wrap_future(lane.submit(lambda: easel.preview(controls))))
+        painted = lane.submit(lambda: easel.preview(controls))
+        if controls.sharp:
+            with suppress(BusyError):
+                lane.submit(lambda: easel.anticipate(controls))
+        return _send(await asyncio.wrap_future(painted))
 
     @app.post("/api/jobs/{kind}")
     async def start(kind: Literal["preview", "full", "onnx"], request: Request) -> dict[str, str]:

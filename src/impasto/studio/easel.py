@@ -82,6 +82,11 @@ class Easel:
         upload = self.uploads[controls.photo]
         return self._paint(upload.sharp if controls.sharp else upload.quick, controls, on_progress)
 
+    def anticipate(self, controls: Controls) -> None:
+        """Encode the paintings for the other colour settings, so that choosing one is instant."""
+        for colours in (None, "sqrt", "luminance"):
+            self._painter(controls.model_copy(update={"keep_color": colours}), ignore)
+
     def full_size(self, controls: Controls, on_progress: OnProgress) -> File:
         picture = read_stream(io.BytesIO(self.uploads[controls.photo].data), "the photo")
         return self._paint(picture, controls, on_progress)
