@@ -52,9 +52,10 @@ def _trust(error: Pixels, flow: Pixels) -> Pixels:
     mode = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
     inside = cv2.remap(np.ones_like(error), flow, None, mode)
     matched = np.clip((_UNSURE - worst) / (_UNSURE - _SURE), 0, 1)
-    # A thing also colours the paint around it, so a plain mismatch clears a wider ring.
+    # A thing also colours the paint around it, so a plain mismatch or tear clears a wider ring.
     clear = cv2.blur(cv2.dilate(cv2.blur(error, (5, 5)), np.ones((_RING, _RING), np.uint8)), (9, 9))
-    matched *= np.clip(2 - clear / _UNSURE, 0, 1)
+    torn = cv2.blur(cv2.dilate(tear, np.ones((_RING, _RING), np.uint8)), (9, 9))
+    matched *= np.clip(2 - np.maximum(clear / _UNSURE, torn / (3 * _TEAR)), 0, 1)
     return np.asarray(matched * np.clip(2 - tear / _TEAR, 0, 1) * inside)
 
 
@@ -90,6 +91,7 @@ class Steadier:
         # with the camera unless their own motion explains the change clearly better.
         own = np.clip(cv2.blur(rigid_error - error, (9, 9)) / _OWN_EVIDENCE - 1, 0, 1)
         flow = pan + own[..., None] * (flow - pan)
+        error = _error(self._source, last, flow)
         return Motion(flow, _trust(error, flow), pan[::-1] / (height, width))
 
     def blend(self, painted: Pixels, motion: Motion | None) -> Pixels:
