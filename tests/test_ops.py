@@ -154,3 +154,11 @@ def test_pyramid_sizes():
     assert base_size((1000, 10000), 1) == (192, 1920)
     assert finer_sizes((384, 512), (384, 512)) == []
     assert finer_sizes((384, 512), (3456, 4608)) == [(1152, 1536), (3456, 4608)]
+
+
+def test_grid_pattern_sees_a_lattice_and_not_a_ramp():
+    lattice = 0.1 * (torch.arange(64) % 2 * 2.0 - 1).expand(1, 3, 64, 64)
+    ramp = torch.linspace(0, 1, 64).expand(1, 3, 64, 64)
+    # A mean over nine columns keeps a ninth of the lattice.
+    assert losses.grid_pattern(lattice, 8).item() == pytest.approx(0.1 * 8 / 9, rel=0.03)
+    assert losses.grid_pattern(ramp, 8).item() < 0.003

@@ -6,6 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 import torch
+from PIL import Image
 from support import CAFE, CHURCH, CPU, gap, random, sample_photo, wait_until
 
 import impasto
@@ -13,7 +14,7 @@ from impasto.samples import PAINTINGS, PHOTOS
 from impasto.training.data import PictureSet, Window, chance
 from impasto.training.launch import launch
 from impasto.training.meta import MetaTask
-from impasto.training.muon import orthogonalise
+from impasto.training.muon import orthogonalise, whitener
 from impasto.training.settings import TRAINERS, MetaRecipe, Run
 from impasto.weights.file import read_weights
 from impasto.weights.shipped import shipped
@@ -34,6 +35,20 @@ def test_orthogonalise_keeps_directions_and_evens_their_sizes():
     sizes = core.diagonal(dim1=1, dim2=2)
     assert sizes.min() > 0.65 and sizes.max() < 1.25
     assert (core - sizes.diag_embed()).abs().max() < 0.01
+
+
+def test_the_whitener_by_hand():
+    # Scaled to a mean of 1, the variances are 1.8 and 0.2; the damping is 0.02 + 2 / 100.
+    expected = torch.tensor([1.84, 0.24]).pow(-0.25).diag()
+    torch.testing.assert_close(whitener(torch.tensor([9.0, 1.0]).diag(), 100), expected)
+
+
+@pytest.mark.parametrize("trainer", [["johnson", CHURCH], ["meta", *MANY, "--preset", "shen-8"]])
+def test_a_blank_photo_does_not_end_a_run(cli, tmp_path, trainer):
+    (tmp_path / "blank").mkdir()
+    Image.new("RGB", (64, 64), "black").save(tmp_path / "blank/night.png")
+    outcome = cli("train", *trainer, *SMALL, "--photos", "blank", "--steps", 2, "-o", "net")
+    assert outcome.code == 0, outcome.err
 
 
 def test_the_window_makes_each_item_once_and_stays_bounded():

@@ -82,6 +82,13 @@ def quantile_distance(pictures: Tensor, target: Tensor) -> Tensor:
     return (colour_quantiles(pictures, target.shape[2]) - target).abs().mean((1, 2))
 
 
+def grid_pattern(pictures: Tensor, period: int) -> Tensor:
+    """The RMS of whatever repeats every `period` pixels, which must divide both sides."""
+    detail = pictures - F.avg_pool2d(pictures, period + 1, 1, period // 2, count_include_pad=False)
+    cell = F.pixel_unshuffle(detail, period).mean((2, 3))
+    return (cell.square().mean(1) + 1e-12).sqrt()
+
+
 def roughness(pictures: Tensor) -> Tensor:
     """The mean squared difference of neighbouring pixels, down plus across."""
     down, across = (pictures.diff(dim=axis).square().sum((1, 2, 3)) for axis in (2, 3))

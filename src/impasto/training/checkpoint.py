@@ -2,14 +2,15 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
 
-from impasto.weights.file import Stored, rebuilding, write_weights
+from impasto.version import __version__
+from impasto.weights.file import Stored, read_weights, rebuilding, write_weights
 
 
 @dataclass
@@ -17,6 +18,8 @@ class RunState:
     """`run` is also written into the weights file, to tell it from somebody else's."""
 
     run: str = field(default_factory=lambda: secrets.token_hex(8))
+    version: str = __version__
+    """Of the Impasto that began the run."""
     step: int = 0
     seconds: float = 0.0
     finished: bool = False
@@ -37,6 +40,13 @@ def save_checkpoint(
     record = asdict(state)
     tensors |= {f"loss/{name}": torch.tensor(row) for name, row in record.pop("losses").items()}
     write_weights(Stored("checkpoint", settings, tensors, record), path)
+
+
+def read_checkpoint(path: Path) -> Stored:
+    """Version 0.1 did not record itself, and its palette weight was fixed."""
+    stored = read_weights(path, "checkpoint")
+    config, record = {"palette_weight": 2.0} | stored.config, {"version": "0.1.0"} | stored.record
+    return replace(stored, config=config, record=record)
 
 
 def restore(

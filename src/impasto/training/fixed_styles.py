@@ -21,7 +21,7 @@ from impasto.training.objective import Objective, Target
 from impasto.training.settings import FixedStylesRecipe, Recipe
 from impasto.training.task import Task, with_inset
 from impasto.weights.file import Stored
-from impasto.weights.networks import read_style, read_styles, store_style, store_styles
+from impasto.weights.networks import read_named_styles, read_style, store_named_styles, store_style
 
 
 class FixedStylesTask(Task):
@@ -92,14 +92,14 @@ class DumoulinTask(FixedStylesTask):
     def start(self, init: Path | None) -> None:
         """Takes the kernels, and the gains and biases of the styles that keep their names."""
         if init:
-            network, names = read_styles(init)
+            network, names = read_named_styles(init)
             for index, name in enumerate(self.names):
                 shares = torch.tensor([[float(name == known) for known in names]])
                 mix = shares if name in names else torch.full_like(shares, 1 / len(names))
                 self._adopt(StyleModel.of_transformation(network(mix)), index, init)
 
     def stored(self) -> Stored:
-        return store_styles(self.network, self.width, self.names)
+        return store_named_styles(self.network, self.width, self.names)
 
     @torch.no_grad()
     def _adopt(self, model: StyleModel, index: int, path: Path) -> None:

@@ -2,7 +2,8 @@
 
 import csv
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,10 @@ from impasto.files import atomic, check_output, writing
 from impasto.media.charts import draw_curves
 from impasto.media.sheets import draw_sheet
 from impasto.media.write import write_image
-from impasto.training.checkpoint import RunState, save_checkpoint
-from impasto.training.settings import Run
+from impasto.training.checkpoint import RunState, read_checkpoint, save_checkpoint
+from impasto.training.settings import Recipe, Run
 from impasto.training.task import Task
+from impasto.version import __version__
 from impasto.weights.file import KINDS, Stored, read_weights, write_weights
 
 _OVERWRITE = "choose another name, or pass --overwrite"
@@ -29,6 +31,18 @@ class RunFolder:
         check_output(output, [*inputs, run.backbone, *filter(None, [run.init])])
         if not self.checkpoint.exists():
             self._guard_output(None)
+
+    def recipe_to_resume(self, recipe: Recipe, defaults: Recipe) -> Recipe:
+        """A run begun by another version keeps its settings where `recipe` has the defaults,
+        which may have changed since."""
+        # A missing or damaged checkpoint is left for `resumable` to deal with.
+        with suppress(WeightsError):
+            stored = read_checkpoint(self.checkpoint)
+            anew = stored.record["finished"] and self._overwrite
+            if stored.record["version"] != __version__ and not anew:
+                unset = dict(asdict(recipe).items() & asdict(defaults).items())
+                return replace(recipe, **{k: v for k, v in stored.config.items() if k in unset})
+        return recipe
 
     def resumable(self, settings: dict[str, Any]) -> Stored | None:
         """The checkpoint to go on from, or None to start anew. Refuses to lose anything."""
@@ -48,7 +62,7 @@ class RunFolder:
         return stored
 
     def _matching_checkpoint(self, settings: dict[str, Any]) -> Stored:
-        stored = read_weights(self.checkpoint, "checkpoint")
+        stored = read_checkpoint(self.checkpoint)
         for name, value in settings.items():
             if stored.config.get(name) != value:
                 raise WeightsError(

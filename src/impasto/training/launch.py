@@ -22,6 +22,7 @@ from impasto.training.folder import RunFolder
 from impasto.training.loop import train
 from impasto.training.meta import MetaTask
 from impasto.training.settings import (
+    TRAINERS,
     FixedStylesRecipe,
     ManyStylesRecipe,
     MetaRecipe,
@@ -47,6 +48,7 @@ def launch(
     """`paintings` is one folder for meta, adain and inverse, and pictures or folders otherwise."""
     model = recipe.model if isinstance(recipe, TuneRecipe) else None
     folder = RunFolder(output, run, [*paintings, *([Path(model)] if model else [])])
+    recipe = folder.recipe_to_resume(recipe, TRAINERS[name].parse(name, None, {}))
     with join_workers(run.device) as workers:
         device = workers.device
         on_progress, on_skip = (

@@ -32,7 +32,7 @@ def make_optimisers(network: nn.Module, recipe: Recipe) -> list[torch.optim.Opti
     # Adam moves all of a dense layer's weights at once, so their sum needs a gentler rate.
     groups: list[dict[str, Any]] = [{"params": rest}, {"params": dense, "lr": recipe.rate / 3}]
     adam = torch.optim.Adam(groups, recipe.rate, (0.9, 0.99), fused=True)
-    return [Muon(kernels, 8 * recipe.rate, decay=0.02), adam]
+    return [Muon(kernels, 16 * recipe.rate, decay=0.01), adam]
 
 
 def rate_factor(recipe: Recipe, step: int, done: float) -> float:
@@ -85,7 +85,8 @@ def train(
         state.step += 1
         state.seconds += elapsed
         for name, value in zip(losses, values[1:], strict=True):
-            state.losses.setdefault(name, []).append(value)
+            # A resumed run may have a term that its first version lacked.
+            state.losses.setdefault(name, [0.0] * (state.step - 1)).append(value)
         if workers.rank == 0 and share_done() < 1 and state.seconds - last_saved >= run.save_every:
             last_saved, state.finished = state.seconds, False
             folder.save(settings, state, task, optimisers)

@@ -21,7 +21,7 @@ CONTENT_LAYER = "relu3_3"
 _HALF_LAYERS = STYLE_LAYERS[:3]
 _EVENNESS = 0.2
 _QUANTILES = 32
-_PALETTE_WEIGHT = 2.0
+_RANGE_WEIGHT = 2.0
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,8 @@ class Objective:
         return {
             "content": self._recipe.content_weight * content,
             "style": (self._style(full, target.full) + self._style(half, target.half)) / 2,
-            "palette": _PALETTE_WEIGHT * (palette + (painted - clipped).abs().mean()),
+            "palette": self._recipe.palette_weight * palette
+            + _RANGE_WEIGHT * (painted - clipped).abs().mean(),
         }
 
     def _style(self, features: dict[str, Tensor], target: Summary) -> Tensor:

@@ -45,7 +45,7 @@ class Recipe(Options):
         choice("muon", "adam"),
         "Muon on kernels with a falling rate, or Adam at a fixed rate.",
     )
-    rate: float = option(1e-3, number(0, 1), "Adam's rate. Muon's is eight times this.")
+    rate: float = option(1e-3, number(0, 1), "Adam's rate. Muon's is sixteen times this.")
     objective: str = option(
         "relative",
         choice("relative", "paper"),
@@ -53,6 +53,7 @@ class Recipe(Options):
     )
     style_loss: str = option("gram", choice("gram", "meanvar"), "What the style loss compares.")
     content_weight: float = option(0.35, number(0), "The content-to-style ratio, α/β.")
+    palette_weight: float = option(2.0, number(0), "Weight of the relative objective's colours.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -142,14 +143,17 @@ _META_PRESETS: Mapping[str, Mapping[str, object]] = {
     "liu-8": {**_LIU, "width": 8},
     "liu-32": {**_LIU, "width": 32},
 }
-_DECODER = {"crop": 112, "patch": 72, "style_crop": 144, "window": 128, "reuse": 12}
+_DECODER = {"crop": 112, "patch": 72, "style_crop": 144, "window": 128, "reuse": 12, "trust": 0.6}
 TRAINERS: Mapping[str, Trainer] = {
     "meta": Trainer(MetaRecipe, "A meta network, for any painting.", _META_PRESETS),
     "adain": Trainer(
         ManyStylesRecipe, "The decoder of -m adain.", {"cpu": _DECODER, "gpu": _GPU_STYLES}
     ),
     "inverse": Trainer(
-        ManyStylesRecipe, "The decoder of -m swap --inverse.", {"cpu": _DECODER, "gpu": _GPU_STYLES}
+        ManyStylesRecipe,
+        "The decoder of -m swap --inverse.",
+        # A swap keeps less of the photo than AdaIN does.
+        {"cpu": _DECODER | {"content_weight": 0.6}, "gpu": _GPU_STYLES | {"content_weight": 0.6}},
     ),
     "johnson": Trainer(FixedStylesRecipe, "A network for one painting.", {"cpu": {}, "gpu": _GPU}),
     "dumoulin": Trainer(

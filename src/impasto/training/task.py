@@ -15,6 +15,7 @@ from impasto.training.settings import Recipe
 from impasto.weights.file import Stored
 
 _PHOTO_WINDOW, _PHOTO_REUSE = 128, 2
+_DITHER = 0.25 / 255
 PREVIEW_SIDE = 384
 
 
@@ -61,9 +62,12 @@ class Task(nn.Module, ABC):
         for sample in samples:
             rng = chance(self.recipe.seed, "crop", sample)
             photo = self._photos.draw(sample, rng)
-            crops.append(photo_crop(photo, side, rng, plain=self.recipe.objective == "paper"))
+            crop = photo_crop(photo, side, rng, plain=self.recipe.objective == "paper")
             generator = torch.Generator().manual_seed(rng.getrandbits(32))
             noise.append(torch.randn(1, 1, side, side, generator=generator))
+            # On a perfectly flat crop every norm divides by nothing, and the gradient overflows.
+            dither = _DITHER * torch.randn(1, 1, side, side, generator=generator)
+            crops.append(crop + dither.to(self.device))
         return torch.cat(crops), torch.cat(noise).to(self.device)
 
     def preview_photo(self, index: int) -> tuple[Tensor, Tensor]:
