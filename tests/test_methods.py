@@ -10,14 +10,13 @@ import impasto
 from impasto.errors import DivergedError, OptionError
 from impasto.media.tensors import to_tensor
 from impasto.methods.table import METHODS, STYLE_LOSSES
-from impasto.networks.decoder import Decoder
 from impasto.networks.style_model import at_style_size
 from impasto.networks.summary import Summary
 from impasto.networks.transformation import Learned, layers
 from impasto.ops.losses import relative_distance
 from impasto.styles import read_painting
-from impasto.weights.file import Stored, write_weights
-from impasto.weights.networks import store_styles
+from impasto.weights.file import write_weights
+from impasto.weights.networks import store_named_styles
 
 YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
 
@@ -27,13 +26,11 @@ def quick(tmp_path_factory):
     """Options that make a method quick, with untrained weights where none are shipped."""
     torch.manual_seed(0)
     folder = tmp_path_factory.mktemp("models")
-    write_weights(store_styles(Learned(layers(4)), 4, ["church"]), folder / "dumoulin")
-    for kind in ("adain", "inverse"):
-        write_weights(Stored(kind, {}, Decoder().state_dict()), folder / kind)
+    write_weights(store_named_styles(Learned(layers(4)), 4, ["church"]), folder / "dumoulin")
 
     def options(name):
         if name == "inverse":
-            return {"method": "swap", "inverse": True, "model": folder / name, "style_scale": 0.4}
+            return {"method": "swap", "inverse": True, "style_scale": 0.4}
         if (folder / name).exists():
             return {"method": name, "model": folder / name}
         return {"method": name, "steps": 3 if "steps" in METHODS[name].options.declared() else None}
@@ -70,6 +67,13 @@ def test_a_flat_painting_gives_its_colour_and_a_grey_one_no_colour(quick, method
     assert np.abs(levels(flat) - (200, 60, 30)).max() <= 1
     grey = impasto.paint(sample_photo(), Image.open(CHURCH).convert("L"), **quick(method))
     assert np.ptp(levels(grey), axis=2).max() <= 1
+
+
+@pytest.mark.parametrize("method", ["adain", "inverse"])
+def test_the_decoders_keep_the_paintings_contrast(quick, method):
+    result = impasto.paint(sample_photo((96, 64), "rocket"), CHURCH, **quick(method))
+    found, wanted = (levels(picture).mean(2).std() for picture in (result, CHURCH))
+    assert found == pytest.approx(wanted, rel=0.25)
 
 
 def style_distance(vgg, picture, path, area):
@@ -244,7 +248,7 @@ def test_painting_works_under_inference_mode_and_leaves_the_generator_alone(pain
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"method": "adain"}, "needs --model FILE"),
+        ({"method": "dumoulin"}, "needs --model FILE"),
         ({"steps": 3}, "--steps does not apply to -m meta"),
         ({"method": "gatys", "style_layers": "relu9_9"}, "no layer 'relu9_9'"),
         ({"method": "swap", "inverse": True, "steps": 5}, "--steps does not apply"),

@@ -160,3 +160,15 @@ def test_a_thing_that_vanishes_leaves_no_ghost(painter):
     clean = without_it(Picture(empty))[24:52, 24:52].mean()
     after = with_it(Picture(empty))[24:52, 24:52].mean()
     assert abs(after - clean) < 0.25 * abs(before - clean)
+
+
+def test_a_fast_thing_leaves_no_trail(painter):
+    def frame(left):
+        picture = sample_photo((240, 160), "rocket")
+        picture.paste("white", (left, 20, left + 30, 50))
+        return Picture(picture)
+
+    paint, still = FramePainter(painter, Finish()), FramePainter(painter, Finish())
+    *_, before, after = (paint(frame(left))[24:46, 84:106].mean() for left in (0, 40, 80, 120))
+    clean = still(frame(120))[24:46, 84:106].mean()
+    assert abs(after - clean) < 0.25 * abs(before - clean)

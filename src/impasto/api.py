@@ -21,16 +21,13 @@ from impasto.methods.renderer import Renderer, Work
 from impasto.methods.table import Common, Finish, parse_options
 from impasto.networks.style_model import StyleModel
 from impasto.networks.tiling import Statistics
-from impasto.ops.colour import Factor, Palette, grey, match_colours
+from impasto.ops.colour import Palette, grey, match_colours
 from impasto.ops.pyramid import base_size, finer_sizes, pin_coarse, underpainting
 from impasto.ops.resample import Size
 from impasto.progress import OnProgress, Progress, ignore
-from impasto.styles import Style, StyleSource, read_styles, shares_of
+from impasto.styles import RECOLOUR_FLOOR, StyleSource, read_styles, recoloured, shares_of
 
 T = TypeVar("T")
-
-# A painting is recoloured more exactly than a photo is whitened: its noise is brushwork.
-_RECOLOUR_FLOOR = 0.004**2
 
 
 @dataclass
@@ -56,7 +53,7 @@ class Painter:
         self._styles = read_styles(styles, method, options, self._device)
         self._on_progress = on_progress
         self._renderers: dict[int | None, Renderer] = {}
-        if not self._recolours:
+        if not self.options.recolours:
             self._renderers[None] = self._prepare(None, None)
 
     def __call__(
@@ -139,10 +136,6 @@ class Painter:
         return network
 
     @property
-    def _recolours(self) -> bool:
-        return self.options.keep_color in ("cholesky", "sqrt")
-
-    @property
     def _luminance_only(self) -> bool:
         return self.options.keep_color == "luminance"
 
@@ -167,7 +160,7 @@ class Painter:
         base = base_size(size, self.options.brush)
         photo = photo_at(base)
         palette = Palette.sampled(photo)
-        renderers = shot.renderers if self._recolours else self._renderers
+        renderers = shot.renderers if self.options.recolours else self._renderers
         if region not in renderers:
             renderers[region] = self._prepare(region, palette)
         painted = renderers[region].compose(photo, work)
@@ -175,7 +168,7 @@ class Painter:
             raise DivergedError("the network gave values that are not numbers; check --model")
         if self._luminance_only:
             # The photo's colours only look right at about the photo's own brightness.
-            painted = match_colours(grey(painted.clamp(0, 1)), palette, floor=_RECOLOUR_FLOOR)
+            painted = match_colours(grey(painted.clamp(0, 1)), palette, floor=RECOLOUR_FLOOR)
         for level in finer_sizes(base, size):
             coarse = painted.clamp_(0, 1)
             painted = pin_coarse(
@@ -193,7 +186,7 @@ class Painter:
             else [float(n == region) for n in range(len(self._styles))]
         )
         styles = [
-            self._recolour(style, photo)
+            recoloured(style, self.options.keep_color, photo)
             for style, share in zip(self._styles, shares, strict=True)
             if share
         ]
@@ -202,14 +195,6 @@ class Painter:
             styles, [s for s in shares if s], self.options, self._on_progress
         )
         return renderer
-
-    def _recolour(self, style: Style, photo: Palette | None) -> Style:
-        if not isinstance(style, Tensor) or self.options.keep_color is None:
-            return style
-        if self._luminance_only or photo is None:
-            return grey(style)
-        factor: Factor = "cholesky" if self.options.keep_color == "cholesky" else "sqrt"
-        return match_colours(style, photo, factor, _RECOLOUR_FLOOR).clamp(0, 1)
 
 
 def _as_list(value: T | Sequence[T]) -> list[T]:

@@ -8,13 +8,21 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from impasto.errors import OutputError
+from impasto.errors import ImpastoError, OutputError, PictureError
 
 
 def cause(error: BaseException) -> str:
     """An exception as a few words on one line."""
     words = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return str(words).strip().splitlines()[0]
+
+
+@contextmanager
+def reading(path: Path, kind: type[ImpastoError] = PictureError) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"cannot read {path}: {cause(error)}") from error
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from impasto.media.read import Source, read_picture
 from impasto.media.tensors import to_tensor
 from impasto.methods.table import METHODS, Common
 from impasto.networks.style_model import StyleModel
+from impasto.ops.colour import Factor, Palette, grey, match_colours
 from impasto.ops.resample import scaled
 from impasto.weights.file import is_weights_file
 from impasto.weights.networks import read_style
@@ -20,6 +21,8 @@ StyleSource = Source | StyleModel
 Style = Tensor | StyleModel | str
 
 _LARGEST_AREA = 1024**2
+# A painting is recoloured more exactly than a photo is whitened: its noise is brushwork.
+RECOLOUR_FLOOR = 0.004**2
 
 
 def read_painting(source: Source, device: torch.device) -> Tensor:
@@ -33,7 +36,7 @@ def read_styles(
     sources: Sequence[StyleSource], method: str, options: Common, device: torch.device
 ) -> list[Style]:
     accepted = METHODS[method].styles
-    recolours = options.keep_color in ("cholesky", "sqrt")
+    recolours = options.recolours
     if accepted == "names":
         if recolours:
             raise OptionError(
@@ -53,6 +56,15 @@ def read_styles(
         else:
             styles.append(source)
     return styles
+
+
+def recoloured(style: Style, keep_color: str | None, photo: Palette | None) -> Style:
+    if not isinstance(style, Tensor) or keep_color is None:
+        return style
+    if keep_color == "luminance" or photo is None:
+        return grey(style)
+    factor: Factor = "cholesky" if keep_color == "cholesky" else "sqrt"
+    return match_colours(style, photo, factor, RECOLOUR_FLOOR).clamp(0, 1)
 
 
 def shares_of(blend: Sequence[float] | None, count: int) -> list[float]:

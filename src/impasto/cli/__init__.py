@@ -1,5 +1,6 @@
 """The `impasto` command. Commands import torch only once their arguments have been checked."""
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -50,4 +51,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run() -> None:
     # A polite kill should tidy up half-written files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(main())
+    # Importing torch makes many lasting objects. The collector would walk them again and again on
+    # the way in, and once more on the way out.
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

@@ -24,7 +24,7 @@ from impasto.methods.table import Finish, Reconstruction
     "methods",
     multiple=True,
     metavar="METHOD,...",
-    help="[default: all that need only a painting]",
+    help="[default: all that take a painting]",
 )
 @click.option(
     "--vary",

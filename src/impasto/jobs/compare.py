@@ -14,7 +14,7 @@ from impasto.methods.table import METHODS, Common, Finish, parse_options
 from impasto.options import flag_name
 from impasto.progress import OnProgress, Progress, ignore
 
-DEFAULT_METHODS = ("meta", "gatys", "partial", "swap")
+DEFAULT_METHODS = ("meta", "gatys", "partial", "swap", "adain")
 _SIZE, _COLUMNS = 384, 4
 
 
@@ -75,6 +75,7 @@ def compare(
         def report(progress: Progress, label: str = variant.label) -> None:
             on_progress(replace(progress, stage=f"{label}: {progress.stage}"))
 
+        # Untimed: the first painter of a kind loads its weights.
         Painter([painting], variant.method, variant.options, report)
         start = time.perf_counter()
         result = Painter([painting], variant.method, variant.options, report).render(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from impasto.errors import ImpastoError, OutputError, PictureError, require
-from impasto.files import cause, check_output
+from impasto.files import check_output, reading
 from impasto.jobs import ledger
 from impasto.jobs.batch import Item, paint_here
 from impasto.jobs.order import Order
@@ -61,7 +61,7 @@ def paint_folder(
         if os.path.lexists(target / name) and not overwrite:
             raise OutputError(
                 f"cannot write {target / name}: it exists and was not made "
-                " from this source in this way; --overwrite replaces it"
+                "from this source in this way; --overwrite replaces it"
             )
 
     def pending() -> Iterator[tuple[Item, bytes]]:
@@ -69,7 +69,8 @@ def paint_folder(
             # A result keeps its source's whole name, so two can never collide.
             name = Path(f"{path.relative_to(source)}{'.png' if order.finish.bits == 16 else ''}")
             try:
-                data = _read(path)
+                with reading(path):
+                    data = path.read_bytes()
                 item = Item(path, name, hashlib.sha256(data).hexdigest())
                 if records.is_done(name, item.digest):
                     tally.skipped += 1
@@ -100,10 +101,3 @@ def paint_folder(
 
 def _holds_results(folder: Path, target: Path) -> bool:
     return folder.resolve() == target.resolve() or os.path.isdir(folder / ledger.FOLDER)
-
-
-def _read(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise PictureError(f"cannot read {path}: {cause(error)}") from error

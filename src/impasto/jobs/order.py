@@ -7,8 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from impasto.errors import PictureError
-from impasto.files import cause
+from impasto.files import reading
 from impasto.methods.table import FILE_OPTIONS, Common, Finish
 from impasto.progress import OnProgress, ignore
 from impasto.version import __version__
@@ -19,11 +18,8 @@ if TYPE_CHECKING:
 
 
 def digest(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise PictureError(f"cannot read {path}: {cause(error)}") from error
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclass(frozen=True)

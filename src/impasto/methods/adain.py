@@ -14,6 +14,7 @@ from impasto.ops.statistics import mean_and_deviation
 from impasto.progress import OnProgress
 from impasto.weights.backbone import load_vgg16
 from impasto.weights.networks import read_decoder
+from impasto.weights.shipped import own_or_shipped
 
 
 def prepare(
@@ -21,7 +22,7 @@ def prepare(
 ) -> NetworkRenderer:
     device = pick_device(options.device)
     dtype = float_type(device, options.precision)
-    decoder = read_decoder(options.own_model("adain", "adain"), "adain", device)
+    decoder = read_decoder(own_or_shipped(options.model, "adain"), "adain", device)
     vgg = load_vgg16(options.backbone, device, dtype, on_progress)
     paintings = [at_style_size(style) for style in styles]
     moments = [mean_and_deviation(vgg(painting, [LAYER])[LAYER]) for painting in paintings]

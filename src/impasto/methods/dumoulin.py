@@ -1,6 +1,7 @@
 """Conditional instance norm (Dumoulin, Shlens and Kudlur, 2017): styles by name, mixable."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import torch
 
@@ -10,13 +11,15 @@ from impasto.methods.renderer import NetworkRenderer
 from impasto.methods.table import Trained
 from impasto.networks.style_model import StyleModel
 from impasto.progress import OnProgress
-from impasto.weights.networks import read_styles
+from impasto.weights.networks import read_named_styles
 
 
 def prepare(
     styles: Sequence[str], shares: Sequence[float], options: Trained, on_progress: OnProgress
 ) -> NetworkRenderer:
-    network, names = read_styles(options.own_model("dumoulin", "dumoulin"))
+    if options.model is None:
+        raise OptionError("-m dumoulin needs --model FILE, from 'impasto train dumoulin'")
+    network, names = read_named_styles(Path(options.model))
     mix = torch.zeros(1, len(names))
     for name, share in zip(styles, shares, strict=True):
         if name not in names:

@@ -1,7 +1,6 @@
 """A meta network turns each painting into a small painting network (Liu and others, 2020)."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -15,13 +14,13 @@ from impasto.networks.summary import Summary
 from impasto.progress import OnProgress
 from impasto.weights.backbone import load_vgg16
 from impasto.weights.networks import read_meta
-from impasto.weights.shipped import shipped
+from impasto.weights.shipped import own_or_shipped
 
 
 @torch.no_grad()
 def generate(painting: Tensor, options: Trained, on_progress: OnProgress) -> StyleModel:
     device = pick_device(options.device)
-    network = read_meta(Path(options.model or shipped("meta")), device)
+    network = read_meta(own_or_shipped(options.model, "meta"), device)
     vgg = load_vgg16(options.backbone, device, vgg_type(device, options.precision), on_progress)
     summary = Summary.of(vgg, at_style_size(painting))
     return StyleModel(network.architecture, network(summary), summary.palette)

@@ -19,6 +19,7 @@ from impasto.optimiser.terms import Term, content_relative
 from impasto.progress import OnProgress
 from impasto.weights.backbone import load_vgg16
 from impasto.weights.networks import read_decoder
+from impasto.weights.shipped import own_or_shipped
 
 PLAN = Plan(steps=(100,), rate=0.03, smoothing=4.0, palette_weight=1.0)
 _PATCHES = 8192
@@ -50,7 +51,7 @@ def _one_pass(
 ) -> Renderer:
     device, layer = pick_device(options.device), decoder.LAYER
     dtype = float_type(device, options.precision)
-    inverse = read_decoder(options.own_model("swap --inverse", "inverse"), "inverse", device)
+    inverse = read_decoder(own_or_shipped(options.model, "inverse"), "inverse", device)
     vgg = load_vgg16(options.backbone, device, dtype, on_progress)
     paintings = [at_style_size(style, STYLE_AREA * options.style_scale**2) for style in styles]
     maps = [features_of(vgg, painting, [layer])[layer] for painting in paintings]

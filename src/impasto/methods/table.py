@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from impasto.errors import OptionError
@@ -50,18 +49,17 @@ class Common(Hardware):
         None, whole(64), "Side of the pieces that a large picture is worked in."
     )
 
+    @property
+    def recolours(self) -> bool:
+        """Whether the painting takes each photo's colours, and so is encoded again for each."""
+        return self.keep_color in ("cholesky", "sqrt")
+
 
 @dataclass(frozen=True)
 class Trained(Common):
     model: str | None = option(
         None, text("FILE"), "Weights from 'impasto train' instead of the shipped ones."
     )
-
-    def own_model(self, method: str, trainer: str) -> Path:
-        """For a method that has no shipped weights."""
-        if self.model is None:
-            raise OptionError(f"-m {method} needs --model FILE, from 'impasto train {trainer}'")
-        return Path(self.model)
 
 
 @dataclass(frozen=True)
@@ -103,7 +101,7 @@ class Swap(Optimised, Trained):
     layer: str = option("relu3_1", text("LAYER"), "Where patches are swapped: a VGG layer, or rgb.")
     patch_size: int = option(3, whole(1, 31), "Side of a patch, in positions of that layer.")
     stride: int = option(1, whole(1, 31), "Positions from one of the photo's patches to the next.")
-    inverse: bool = option(False, FLAG, "Decode in one pass with an inverse network from --model.")
+    inverse: bool = option(False, FLAG, "Decode in one pass with the inverse network.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -131,7 +129,7 @@ METHODS: Mapping[str, Method] = {
     "gatys": Method(Gatys, "The best pictures, by optimisation."),
     "partial": Method(Layered, "The painting's shapes in the photo's colours and detail."),
     "swap": Method(Swap, "A mosaic of the painting's own patches."),
-    "adain": Method(Trained, "One pass through VGG and a decoder that you trained."),
+    "adain": Method(Trained, "One pass through VGG and a decoder."),
     "dumoulin": Method(Trained, "Named styles of a network that you trained.", "names"),
 }
 

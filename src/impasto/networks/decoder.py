@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from impasto.networks.generated import Conv, Norm, convolve, double, instance_norm
 from impasto.networks.vgg import Vgg
-from impasto.ops.colour import Palette
+from impasto.ops.colour import Palette, affine
 from impasto.ops.patches import swap_patches
 from impasto.ops.statistics import mean_and_deviation
 
@@ -30,6 +30,11 @@ _LAYERS = {
     "output": Conv(16, 3),
 }
 MULTIPLE, REACH = 8, 96
+# The share of the photo's features left in a swap. Without it, areas lose their own tone.
+_UNSWAPPED = 0.25
+# From a palette's narrowest axis to its widest. The narrow ones owe their spread to a few small
+# accents, and matching it in full would tint whole areas.
+_SPREADS = (0.7, 0.9, 1.0)
 
 Restyle = Callable[[Tensor, Norm], Tensor]
 
@@ -76,7 +81,15 @@ def adain_of(features: Tensor) -> Restyle:
 
 
 def swap(bank: Tensor, stride: int = 1) -> Restyle:
-    return lambda features, _: torch.cat([swap_patches(f[None], bank, stride) for f in features])
+    """Averaging the overlaps dulls the features, so they get the painting's moments back."""
+    middle = bank.shape[-1] // 2
+    restore = adain_of(bank[None, :, :, middle, middle, None].transpose(1, 2))
+
+    def restyle(features: Tensor, norm: Norm) -> Tensor:
+        swapped = torch.cat([swap_patches(f[None], bank, stride) for f in features])
+        return restore(swapped.lerp_(features.float(), _UNSWAPPED), norm)
+
+    return restyle
 
 
 @dataclass(frozen=True)
@@ -102,4 +115,7 @@ class Autoencoder:
 
     def decode(self, features: Tensor, noise: Tensor, norm: Norm = instance_norm) -> Tensor:
         white = self.palette.whiten(self.decoder(features.to(self.dtype), noise))
-        return self.palette.colour(norm("colour", white, white.new_ones(3), white.new_zeros(3)))
+        # Along R, G and B, three right variances could still add up to a washed-out picture.
+        axes, zero = self.palette.axes(), white.new_zeros(3)
+        even = norm("colour", affine(white, axes, zero[None]), white.new_tensor(_SPREADS), zero)
+        return self.palette.colour(affine(even, axes.mT, zero[None]))

@@ -4,6 +4,7 @@ On an x86 CPU without bfloat16 instructions this is the fastest way through VGG.
 is small beside the noise of a training batch.
 """
 
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -60,9 +61,12 @@ class Int8Layer:
     """Takes non-negative features of one picture, since one step size serves the whole tensor."""
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        self._weight, self.bias = weight, bias
         self.ahead = _Kernel(weight)
-        self.bias = bias
-        self.back = _Kernel(weight.transpose(0, 1).flip(2, 3))
+
+    @cached_property
+    def back(self) -> _Kernel:
+        return _Kernel(self._weight.transpose(0, 1).flip(2, 3))
 
     def __call__(self, features: Tensor, padding: str) -> Tensor:
         result: Tensor = _Convolve.apply(features, self, padding)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.networks.generated import EPSILON
@@ -20,6 +19,8 @@ TILE = 896
 # often have would pass for a large dark thing, and get a halo.
 BORDER = 16
 _SAMPLES, _SAMPLE_SIDE = 36, 160
+# A large map's statistics come from evenly spaced rows, enough for about this much of it.
+_MEASURED_POSITIONS, _MEASURED_ROWS = 40_000, 32
 # How far statistics move towards each new frame: steady, yet able to follow a slow pan.
 _DRIFT = 0.03
 
@@ -39,21 +40,25 @@ class Statistics:
         return self.palette
 
     def measure(self, name: str, features: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
+        # An odd step, so that the rows do not all share one phase of the network's strides.
+        step = features[:, 0].numel() // _MEASURED_POSITIONS | 1
+        rows = features[:, :, :: min(step, features.shape[2] // _MEASURED_ROWS | 1)].float()
+        rows = rows.contiguous(memory_format=torch.channels_last)
+        _, mean, inverse = torch.native_batch_norm(rows, None, None, None, None, True, 0, EPSILON)
+        variance = inverse**-2 - EPSILON
         if name in self._moments:
-            variance, mean = torch.var_mean(
-                features[..., ::3, ::3].float(), (0, 2, 3), correction=0
-            )
             for held, found in zip(self._moments[name], (mean, variance), strict=True):
                 held.lerp_(found, _DRIFT)
-            return self.apply(name, features, gain, bias)
-        result, mean, inverse = torch.native_batch_norm(
-            features, gain, bias, None, None, True, 0, EPSILON
-        )
-        self._moments[name] = mean.float(), inverse.float() ** -2 - EPSILON
-        return result
+        else:
+            self._moments[name] = mean, variance
+        return self.apply(name, features, gain, bias)
 
     def apply(self, name: str, features: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
-        return F.batch_norm(features, *self._moments[name], gain, bias, eps=EPSILON)
+        """In place: on a large map, fetching memory takes longer than the arithmetic."""
+        mean, variance = self._moments[name]
+        scale = gain * (variance + EPSILON).rsqrt()
+        scale, shift = (v[:, None, None].to(features.dtype) for v in (scale, bias - mean * scale))
+        return torch.addcmul(shift, features, scale, out=features)
 
 
 def run_network(
@@ -83,7 +88,8 @@ def run_network(
         """Pixels and noise of a part of the picture in its mirrored frame."""
         ys = torch.arange(rows.start - top, rows.stop - top, device=picture.device)
         xs = torch.arange(columns.start - left, columns.stop - left, device=picture.device)
-        pixels = picture[:, :, mirrored(ys, height)[:, None], mirrored(xs, width)]
+        band = picture.index_select(2, mirrored(ys, height))
+        pixels = band.gather(3, mirrored(xs, width).expand(*band.shape[:3], -1))
         return pixels, noise_at((values, signs), ys + origin[0], xs + origin[1])
 
     if height * width <= WHOLE_PIXELS:

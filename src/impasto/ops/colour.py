@@ -56,6 +56,11 @@ class Palette:
             root = vectors * values.clamp_min(0).sqrt()[:, None] @ vectors.mT
         return root.float().to(self.mean.device)
 
+    def axes(self) -> Tensor:
+        """The principal directions of its colours, as rows."""
+        vectors: Tensor = torch.linalg.eigh(self.covariance.cpu()).eigenvectors
+        return vectors.mT.to(self.mean.device)
+
     def inverse_root(self, floor: float, factor: Factor) -> Tensor:
         inverse: Tensor = torch.linalg.inv(self.root(floor, factor).cpu())
         return inverse.to(self.mean.device)

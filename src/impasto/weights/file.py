@@ -15,7 +15,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from impasto.errors import OptionError, WeightsError
-from impasto.files import atomic, cause
+from impasto.files import atomic, cause, reading
 
 FORMAT_VERSION = 1
 KINDS = {
@@ -62,11 +62,10 @@ def write_weights(stored: Stored, path: Path) -> None:
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
     try:
-        path.open("rb").close()  # Python's error names the cause; the library's does not.
-        with safe_open(path, "pt") as file:
-            yield file
-    except OSError as error:
-        raise WeightsError(f"cannot read {path}: {cause(error)}") from error
+        with reading(path, WeightsError):
+            path.open("rb").close()  # Python's error names the cause; the library's does not.
+            with safe_open(path, "pt") as file:
+                yield file
     except SafetensorError as error:
         raise WeightsError(f"cannot read {path}: damaged, or not a safetensors file") from error
 

@@ -75,11 +75,11 @@ def read_style(path: Path) -> StyleModel:
     return model
 
 
-def store_styles(network: Learned, width: int, names: Sequence[str]) -> Stored:
+def store_named_styles(network: Learned, width: int, names: Sequence[str]) -> Stored:
     return Stored("styles", {"width": width, "names": list(names)}, network.state_dict())
 
 
-def read_styles(path: Path) -> tuple[Learned, list[str]]:
+def read_named_styles(path: Path) -> tuple[Learned, list[str]]:
     stored = read_weights(path, "styles")
     with rebuilding(path), torch.random.fork_rng([]):
         names = list(stored.config["names"])

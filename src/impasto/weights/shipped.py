@@ -11,6 +11,10 @@ def shipped(name: str) -> Path:
     return FOLDER / f"{name}.safetensors"
 
 
+def own_or_shipped(model: str | None, name: str) -> Path:
+    return Path(model) if model else shipped(name)
+
+
 def resolve_init(init: str | None, name: str) -> Path | None:
     if init != "shipped":
         return Path(init) if init else None
