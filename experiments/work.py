@@ -1,0 +1,115 @@
+"""Training and scoring one trial. Each step's result is a file, so none is done twice."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+from plan import HOLD, JOHNSON_PAINTING
+from scores import drift, picture_scores, read_losses, wobble
+
+import impasto
+from impasto.devices import pick_device, vgg_type
+from impasto.files import atomic
+from impasto.media.tensors import to_image, to_tensor
+from impasto.media.write import write_image
+from impasto.samples import PAINTINGS, PHOTOS
+from impasto.styles import read_painting
+from impasto.training.data import PictureSet, boldness
+from impasto.training.launch import launch
+from impasto.training.meta import MetaTask
+from impasto.training.settings import Run
+from impasto.weights.backbone import load_vgg
+
+SIDE = 256
+_UNSEEN = 8
+# The sheets may be published, so they show only the bundled pictures.
+SHOWN = [("coffee", "cafe-terrace"), ("astronaut", "harvest")]
+
+
+def square(path):
+    return ImageOps.fit(Image.open(path), (SIDE, SIDE))
+
+
+@dataclass(frozen=True)
+class Bench:
+    photos: Path
+    paintings: Path
+    folder: Path
+    device: str
+
+    def weights(self, name):
+        return self.folder / f"{name}.safetensors"
+
+    def scores(self, name):
+        return self.folder / f"{name}.json"
+
+    def picture(self, name, index):
+        return self.folder / f"{name}-shown-{index}.png"
+
+    def run(self, trial):
+        weights = self.weights(trial.name)
+        if self.scores(trial.name).exists():
+            return trial.name
+        johnson = trial.trainer == "johnson"
+        paintings = [JOHNSON_PAINTING if johnson else self.paintings]
+        run = Run(device=self.device, steps=trial.steps)
+        launch(trial.trainer, trial.recipe(), run, self.photos, paintings, weights)
+
+        def paint(photo, painting):
+            if johnson:
+                return impasto.paint(photo, weights, device=self.device)
+            return impasto.paint(photo, painting, model=weights, device=self.device)
+
+        losses = read_losses(weights)
+        known = {f"{name} wobble": wobble(losses[name], HOLD) for name in ("content", "style")}
+        if johnson:
+            self._score(trial.name, paint, [read_painting(JOHNSON_PAINTING, "cpu")] * 4, known)
+        else:
+            self._score(trial.name, paint, self._unseen(), known, self._last_style(trial))
+        return trial.name
+
+    def run_gatys(self):
+        def paint(photo, painting):
+            return impasto.paint(photo, painting, method="gatys", device=self.device)
+
+        if not self.scores("gatys").exists():
+            self._score("gatys", paint, self._unseen(), {})
+        return "gatys"
+
+    def _vgg(self):
+        device = pick_device(self.device)
+        return load_vgg("vgg16", device, vgg_type(device))
+
+    def _unseen(self):
+        """The boldest of the paintings that training holds out."""
+        held = PictureSet(self.paintings, torch.device("cpu"), print).hold_out()[:50]
+        return sorted((read_painting(path, "cpu") for path in held), key=boldness)[-_UNSEEN:]
+
+    def _last_style(self, trial):
+        """The one that this seed's held runs end on. For the mixed runs it is a control."""
+        recipe, vgg = trial.recipe(hold=HOLD), self._vgg()
+        sets = (PictureSet(folder, vgg.device, print) for folder in (self.photos, self.paintings))
+        samples = trial.steps * recipe.batch
+        (style,) = MetaTask(recipe, *sets, vgg, torch.float32).styles(range(samples - 1, samples))
+        return style.painting.cpu()
+
+    @torch.no_grad()
+    def _score(self, name, paint, paintings, known, last=None):
+        vgg, photos = self._vgg(), [square(path) for path in sorted(PHOTOS.iterdir())]
+        rows, results = [], []
+        for index, painting in enumerate(paintings):
+            photo = photos[index % len(photos)]
+            results.append(to_tensor(paint(photo, to_image(painting))))
+            pictures = (to_tensor(photo), painting, results[-1])
+            rows.append(picture_scores(vgg, *(picture.to(vgg.device) for picture in pictures)))
+        found = {key: float(np.mean([row[key] for row in rows])) for key in rows[0]} | known
+        if last is not None:
+            found["drift"] = drift(results, paintings, last)
+        for index, (photo, painting) in enumerate(SHOWN):
+            result = paint(square(PHOTOS / f"{photo}.jpg"), PAINTINGS / f"{painting}.jpg")
+            write_image(result, self.picture(name, index))
+        with atomic(self.scores(name)) as draft:
+            draft.write_text(json.dumps(found))
