@@ -18,7 +18,7 @@ ARMS = {
     "shen-mixed": ("meanvar", "meanvar", 0),
 }
 RATIO = 0.3
-OTHER_RATIOS = (0.1, 1.0, 3.0)
+OTHER_RATIOS = (0.1, 1.0)
 # Without the palette term, colour is left to the style loss under test.
 _RELATIVE = {"content_weight": RATIO, "palette_weight": 0}
 

@@ -76,6 +76,6 @@ def write_report(bench, trials, times):
     johnson = {f"johnson, {loss}": f"johnson-{loss}-{SEEDS[0]}" for loss in ("gram", "meanvar")}
     write_image(draw_sheet(curves, 2), bench.folder / "claims-curves.png")
     write_image(draw_sheet(cells, len(ARMS) + 1), bench.folder / "claims-arms.jpg")
-    others = _shown(bench, sweep, 0) + _shown(bench, johnson | {"gatys": "gatys"}, 0)
-    write_image(draw_sheet(others, len(sweep) + 1), bench.folder / "claims-others.jpg")
+    others = _shown(bench, sweep | johnson | {"gatys": "gatys"}, 0)
+    write_image(draw_sheet(others, len(others)), bench.folder / "claims-others.jpg")
     return text

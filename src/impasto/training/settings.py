@@ -136,14 +136,24 @@ _PUBLISHED = {
 _SHEN = {**_PUBLISHED, "style_input": "meanvar", "style_loss": "meanvar", "content_weight": 1 / 250}
 _LIU = {**_PUBLISHED, "style_input": "gram", "style_loss": "gram", "content_weight": 5e-6}
 _META_PRESETS: Mapping[str, Mapping[str, object]] = {
-    "compact": {},
-    "compact-gpu": _GPU_STYLES,
+    "compact": {"trust": 0.3, "content_weight": 0.47},
+    "compact-gpu": {**_GPU_STYLES, "content_weight": 0.47},
     "shen-8": {**_SHEN, "width": 8},
     "shen-32": {**_SHEN, "width": 32},
     "liu-8": {**_LIU, "width": 8},
     "liu-32": {**_LIU, "width": 32},
 }
 _DECODER = {"crop": 112, "patch": 72, "style_crop": 144, "window": 128, "reuse": 12, "trust": 0.6}
+# For one painting and a few minutes, means and deviations teach faster than Gram matrices.
+_TUNE = {
+    "crop": 144,
+    "patch": 72,
+    "trust": 0.6,
+    "rate": 2e-3,
+    "style_loss": "meanvar",
+    "content_weight": 0.3,
+    "palette_weight": 1.0,
+}
 TRAINERS: Mapping[str, Trainer] = {
     "meta": Trainer(MetaRecipe, "A meta network, for any painting.", _META_PRESETS),
     "adain": Trainer(
@@ -160,6 +170,8 @@ TRAINERS: Mapping[str, Trainer] = {
         FixedStylesRecipe, "One network for several named paintings.", {"cpu": {}, "gpu": _GPU}
     ),
     "tune": Trainer(
-        TuneRecipe, "Specialise the generated network to one painting.", {"cpu": {}, "gpu": _GPU}
+        TuneRecipe,
+        "Specialise the generated network to one painting.",
+        {"cpu": _TUNE, "gpu": _TUNE | _GPU},
     ),
 }
