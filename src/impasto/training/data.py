@@ -115,6 +115,14 @@ def photo_crop(photo: Tensor, side: int, rng: random.Random, plain: bool = False
     return crop[:, rng.sample(range(3), 3)] if luck < 0.2 else crop
 
 
+def varied_crop(photo: Tensor, side: int, rng: random.Random) -> Tensor:
+    """Makes a few photos stand for many: any scale, way up and colouring."""
+    crop = random_crop(photo, side, 200 * 2.4 ** rng.random() / min(size_of(photo)), rng)
+    crop = crop.rot90(rng.randrange(4), (2, 3))[:, rng.sample(range(3), 3)]
+    crop = crop ** (2 ** rng.uniform(-0.7, 0.7))
+    return 1 - crop if rng.random() < 0.3 else crop
+
+
 def boldness(picture: Tensor) -> float:
     """High for strong contrast, colour and edges; low for a faint drawing on plain paper."""
     chroma = picture - picture.mean(1, keepdim=True)

@@ -1,5 +1,6 @@
 """Training for paintings known in advance: Johnson's and Dumoulin's networks, and tuning."""
 
+import random
 import zlib
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -16,7 +17,7 @@ from impasto.networks.style_model import StyleModel, at_style_size
 from impasto.networks.transformation import Learned, layers
 from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette
-from impasto.training.data import PictureSet, chance
+from impasto.training.data import PictureSet, chance, varied_crop
 from impasto.training.objective import Objective, Target
 from impasto.training.settings import FixedStylesRecipe, Recipe
 from impasto.training.task import Task, with_inset
@@ -145,6 +146,9 @@ class TuneTask(FixedStylesTask):
         self.network = nn.ParameterDict(
             {k.replace(".", ":"): w[0].clone() for k, w in generated.weights.items()}
         )
+
+    def crop(self, photo: Tensor, rng: random.Random) -> Tensor:
+        return varied_crop(photo, self.recipe.crop, rng)
 
     def model(self, styles: list[int]) -> StyleModel:
         weights = {

@@ -1,5 +1,6 @@
 """What the training loop needs from each kind of network."""
 
+import random
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
@@ -56,13 +57,16 @@ class Task(nn.Module, ABC):
         """What, beside the recipe, must not change when the run is resumed."""
         return {"photos": self._photo_set.fingerprint()}
 
+    def crop(self, photo: Tensor, rng: random.Random) -> Tensor:
+        return photo_crop(photo, self.recipe.crop, rng, plain=self.recipe.objective == "paper")
+
     def photos(self, samples: range) -> tuple[Tensor, Tensor]:
         """Crops of photos, and noise to go with them."""
         crops, noise, side = [], [], self.recipe.crop
         for sample in samples:
             rng = chance(self.recipe.seed, "crop", sample)
             photo = self._photos.draw(sample, rng)
-            crop = photo_crop(photo, side, rng, plain=self.recipe.objective == "paper")
+            crop = self.crop(photo, rng)
             generator = torch.Generator().manual_seed(rng.getrandbits(32))
             noise.append(torch.randn(1, 1, side, side, generator=generator))
             # On a perfectly flat crop every norm divides by nothing, and the gradient overflows.
