@@ -8,9 +8,10 @@ import torch
 from measure import CPU, IMPASTO, PAINTING, PHOTO, describe_machine, run, side_by_side
 from PIL import Image
 from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
 
 import impasto
-from impasto.devices import vgg_type
+from impasto.devices import float_type, vgg_type
 from impasto.media.tensors import to_tensor
 from impasto.networks.summary import Summary
 from impasto.weights.backbone import load_vgg
@@ -51,10 +52,26 @@ def frame(rounds):
         plain_network(),
         impasto.prepare(PAINTING, device="cpu"),
     )
-    times = side_by_side({"plain": lambda: plain(tensor), "ours": lambda: painter(photo)}, rounds)
+    square = torch.rand(2048, 2048).to(float_type(CPU))
+    contenders = {
+        "plain": lambda: plain(tensor),
+        "ours": lambda: painter(photo),
+        "product": lambda: square @ square,
+    }
+    times = side_by_side(contenders, rounds)
     print(
         f"1080p frame: plain b = 32 network {times['plain']:.2f} s, painter {times['ours']:.2f} s "
         f"(image in, image out): {times['plain'] / times['ours']:.1f}× as fast"
+    )
+    with FlopCounterMode(display=False) as counter:
+        painter(photo)
+    reached, ceiling = (
+        counter.get_total_flops() / times["ours"],
+        2 * len(square) ** 3 / times["product"],
+    )
+    print(
+        f"That is {reached / 1e9:.0f} GFLOP/s, {reached / ceiling:.0%} of a matrix product's "
+        f"{ceiling / 1e9:.0f}"
     )
 
 

@@ -175,7 +175,8 @@ def test_blends(options):
 def test_keep_color_follows_each_photo(mode, options):
     painter = impasto.prepare(CHURCH, keep_color=mode, **options)
     for name in ("chelsea", "rocket"):
-        photo = sample_photo((96, 64), name)
+        # Any smaller, and the mirrored frame would be half of what the norms see.
+        photo = sample_photo((192, 128), name)
         result, source = (levels(picture) @ YIQ.T for picture in (painter(photo), photo))
         assert result.mean((0, 1)) == pytest.approx(source.mean((0, 1)), abs=8)
         if mode == "luminance":
