@@ -6,14 +6,14 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from impasto.networks.decoder import LAYER, MULTIPLE, Autoencoder, Decoder, Restyle, adain_of, swap
+from impasto.networks.decoder import LAYER, Autoencoder, Decoder, Restyle, adain_of, swap
 from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette
-from impasto.ops.losses import grid_pattern, relative_distance
+from impasto.ops.losses import relative_distance
 from impasto.ops.patches import patch_bank
 from impasto.training.data import PictureSet
 from impasto.training.many_styles import ManyStylesTask
-from impasto.training.objective import Target
+from impasto.training.objective import Target, grid_loss
 from impasto.training.settings import ManyStylesRecipe
 from impasto.weights.file import Stored, read_weights
 from impasto.weights.networks import fill, halved
@@ -21,7 +21,6 @@ from impasto.weights.networks import fill, halved
 _TRAINING_PATCHES = 512
 _INVERTED_SIDE = 48
 _INVERSION_WEIGHT = 0.25
-_GRID_WEIGHT = 4.0
 
 
 class DecoderTask(ManyStylesTask):
@@ -58,8 +57,7 @@ class DecoderTask(ManyStylesTask):
         losses = self.objective(
             painted, photos, Target.join([style.target for style in styles]), samples
         )
-        # Noise enters at a quarter of the size, and left alone it comes out as a lattice.
-        losses["grid"] = _GRID_WEIGHT * grid_pattern(painted, MULTIPLE).mean()
+        losses["grid"] = grid_loss(painted)
         return losses | self.extra_losses(photos, paintings, restyled, noise)
 
     def extra_losses(

@@ -18,11 +18,13 @@ from impasto.networks.transformation import Learned, layers
 from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette
 from impasto.training.data import PictureSet, chance, varied_crop
-from impasto.training.objective import Objective, Target
+from impasto.training.objective import Objective, Target, grid_loss
 from impasto.training.settings import FixedStylesRecipe, Recipe
 from impasto.training.task import Task, with_inset
 from impasto.weights.file import Stored
 from impasto.weights.networks import read_named_styles, read_style, store_named_styles, store_style
+
+_LOST_CONTENT_WEIGHT = 3.0
 
 
 class FixedStylesTask(Task):
@@ -54,9 +56,14 @@ class FixedStylesTask(Task):
         photos, noise = self.photos(samples)
         styles = [chance(self.recipe.seed, "pick", n).randrange(len(self.names)) for n in samples]
         painted = self.model(styles).to(self.device, self.dtype)(photos, Palette.of(photos), noise)
-        return self._objective(
-            painted, photos, Target.join([self._targets[s] for s in styles]), samples
-        )
+        target = Target.join([self._targets[s] for s in styles])
+        losses = self._objective(painted, photos, target, samples)
+        return losses | self.extra_losses(painted, losses["content"], photos, noise, samples)
+
+    def extra_losses(
+        self, painted: Tensor, content: Tensor, photos: Tensor, noise: Tensor, samples: range
+    ) -> dict[str, Tensor]:
+        return {}
 
     def preview(self) -> list[tuple[str, Image.Image]]:
         cells = []
@@ -146,6 +153,24 @@ class TuneTask(FixedStylesTask):
         self.network = nn.ParameterDict(
             {k.replace(".", ":"): w[0].clone() for k, w in generated.weights.items()}
         )
+
+    def extra_losses(
+        self, painted: Tensor, content: Tensor, photos: Tensor, noise: Tensor, samples: range
+    ) -> dict[str, Tensor]:
+        """Content counts for more once it is worse than the generated network's. With one fixed
+        weight, a bold painting would trade the photo away."""
+        if self.recipe.objective == "paper":
+            return {}
+        with torch.no_grad():
+            weights = {
+                k: w.expand(len(photos), *w.shape[1:]) for k, w in self._generated.weights.items()
+            }
+            before = replace(self._generated, weights=weights)(photos, Palette.of(photos), noise)
+            allowed = self._objective.content(before, photos, samples)
+        return {
+            "lost content": _LOST_CONTENT_WEIGHT * (content - allowed).relu(),
+            "grid": grid_loss(painted),
+        }
 
     def crop(self, photo: Tensor, rng: random.Random) -> Tensor:
         return varied_crop(photo, self.recipe.crop, rng)

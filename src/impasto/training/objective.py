@@ -22,6 +22,7 @@ _HALF_LAYERS = STYLE_LAYERS[:3]
 _EVENNESS = 0.2
 _QUANTILES = 32
 _RANGE_WEIGHT = 2.0
+_GRID_WEIGHT, _GRID_PERIOD = 4.0, 8
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Objective:
     ) -> dict[str, Tensor]:
         if self._recipe.objective == "paper":
             return self._squared(painted, photos, target.full)
-        rngs = [chance(self._recipe.seed, "patch", sample) for sample in samples]
+        rngs = self._chances(samples)
         # VGG sees what a viewer would, but the gradient still reaches clipped pixels.
         clipped = painted.detach().clamp(0, 1)
         shown = painted + (clipped - painted.detach())
@@ -76,6 +77,17 @@ class Objective:
             "palette": self._recipe.palette_weight * palette
             + _RANGE_WEIGHT * (painted - clipped).abs().mean(),
         }
+
+    def content(self, painted: Tensor, photos: Tensor, samples: range) -> Tensor:
+        """The relative objective's content term alone, on the patches that a call would take."""
+        rngs, side = self._chances(samples), self._recipe.patch
+        _patches(painted, side, 1, rngs)  # A call draws the full-size patches first.
+        pairs = _patches(torch.cat([painted.clamp(0, 1), photos], 1), side * 5 // 4, 2, rngs)
+        found, wanted = (self._vgg(p, [CONTENT_LAYER])[CONTENT_LAYER] for p in pairs.chunk(2, 1))
+        return self._recipe.content_weight * losses.content_distance(found, wanted).mean()
+
+    def _chances(self, samples: range) -> list[random.Random]:
+        return [chance(self._recipe.seed, "patch", sample) for sample in samples]
 
     def _style(self, features: dict[str, Tensor], target: Summary) -> Tensor:
         distances = []
@@ -111,6 +123,11 @@ class Objective:
             "content": F.mse_loss(features[CONTENT_LAYER].float(), wanted.float()),
             "style": torch.stack(errors).sum() / max(self._recipe.content_weight, 1e-12),
         }
+
+
+def grid_loss(painted: Tensor) -> Tensor:
+    """For networks that would otherwise learn a lattice locked to their strides."""
+    return _GRID_WEIGHT * losses.grid_pattern(painted, _GRID_PERIOD).mean()
 
 
 def _patches(pictures: Tensor, side: int, shrink: int, rngs: Sequence[random.Random]) -> Tensor:

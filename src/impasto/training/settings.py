@@ -144,8 +144,7 @@ _META_PRESETS: Mapping[str, Mapping[str, object]] = {
     "liu-32": {**_LIU, "width": 32},
 }
 _DECODER = {"crop": 112, "patch": 72, "style_crop": 144, "window": 128, "reuse": 12, "trust": 0.6}
-# For one painting and a few minutes, means and deviations teach faster than Gram matrices.
-_TUNE = {"style_loss": "meanvar", "content_weight": 0.32, "palette_weight": 1.0}
+_TUNE = {"content_weight": 0.25, "palette_weight": 1.0, "rate": 1.5e-3}
 TRAINERS: Mapping[str, Trainer] = {
     "meta": Trainer(MetaRecipe, "A meta network, for any painting.", _META_PRESETS),
     "adain": Trainer(
