@@ -53,7 +53,7 @@ def _shown(bench, runs, index):
 
 def write_report(bench, trials, times):
     arms = {RATIO: "liu-mixed"} | {ratio: f"ratio-{ratio}" for ratio in OTHER_RATIOS}
-    sweep = {f"α/β = {ratio}": f"compact-{arms[ratio]}-{SEEDS[0]}" for ratio in sorted(arms)}
+    sweep = {f"ratio {ratio}": f"compact-{arms[ratio]}-{SEEDS[0]}" for ratio in sorted(arms)}
     tables = {}
     compared = [trial for trial in trials if not trial.arm.startswith("ratio")]
     for network, group in groupby(compared, lambda trial: trial.network):
