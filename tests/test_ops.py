@@ -11,6 +11,7 @@ from impasto.ops.colour import Palette, match_colours, with_luminance
 from impasto.ops.histograms import channel_quantiles, match_histograms
 from impasto.ops.noise import noise_at, noise_tables
 from impasto.ops.pyramid import base_size, finer_sizes
+from impasto.ops.resample import blur
 from impasto.ops.statistics import channel_mean, gram, moments
 from impasto.ops.tiles import spans
 
@@ -34,10 +35,18 @@ def test_gram_gradient_matches_autograd():
     assert_close(fast, slow)
 
 
+def test_blur_by_hand():
+    spot = torch.zeros(1, 1, 7, 7)
+    spot[..., 3, 3] = 256
+    row = torch.tensor([0.0, 1, 4, 6, 4, 1, 0])
+    assert_close(blur(spot)[0, 0], row.outer(row))
+    assert blur(torch.ones(1, 1, 1, 1)).item() == 1
+
+
 def test_gram_distance_by_hand():
     # d = (3, 1) + 2, so the entries weigh 1/5 and 1/3.
     target = torch.tensor([[[3.0, 0], [0, 1]]])
-    found = losses.gram_distance(target + torch.tensor([[0.0, 0], [0, 3]]), target)
+    found = losses.gram_distance(target + torch.tensor([[0.0, 0], [0, 3]]), target, evenness=1)
     assert found.item() == pytest.approx(1 / (0.6**2 + 1 / 9) ** 0.5, rel=3e-3)
 
 

@@ -9,7 +9,7 @@ from impasto.methods.optimised import Plan, style_terms
 from impasto.methods.table import Gatys
 from impasto.ops.losses import content_distance, roughness
 from impasto.optimiser import terms
-from impasto.optimiser.loop import Schedule, optimise
+from impasto.optimiser.loop import AdamSettings, Schedule, optimise
 from impasto.optimiser.objective import Objective, features_of
 
 MINE = torch.tensor([[[[1.0, 3]], [[2, 2]]]])
@@ -36,7 +36,8 @@ def test_content_terms_by_hand():
         ("gram", True, (36 + 16 + 16 + 36) / (4 * 4 * 4)),
         # Covariances [[1, 0], [0, 0]] and [[4, 0], [0, 0]].
         ("coral", True, 9 / 4 / 4),
-        ("coral", False, 3 / 4),
+        # W is 1 / (4 + 2 / 0.2) there, and 0.001 is added to the weighted target's size.
+        ("coral", False, 3 / 14 / (4 / 14 + 0.001)),
         # Means and deviations (2, 2, 1, 0) and (2, 1, 2, 0).
         ("meanvar", False, 2**0.5 / 3),
         # Every value is 1 from its match; the painting's mean square is 18 / 4.
@@ -90,6 +91,21 @@ def test_both_rules_find_a_known_minimum(vgg, rule):
         torch.full_like(target, 0.5), objective, Schedule(80, 0.05, rule), lambda *_: None
     )
     assert (found - target).abs().max() < 0.01
+
+
+def test_a_broad_step_also_moves_the_neighbours(vgg):
+    start = torch.full((1, 3, 9, 9), 0.5)
+    target = start.clone()
+    target[..., 4, 4] = 1
+    objective = Objective(
+        vgg, [terms.content_squared("rgb", 1, target)], lambda pixels: 0 * pixels.sum()
+    )
+    # Adam's first step is the rate times the gradient's sign, and the blur reaches two pixels.
+    for broad, moved in ((0, slice(4, 5)), (2, slice(2, 7))):
+        expected = start.clone()
+        expected[..., moved, moved] += 0.1
+        schedule = Schedule(1, 0.1, adam=AdamSettings(broad=broad))
+        torch.testing.assert_close(optimise(start, objective, schedule, lambda *_: None), expected)
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(vgg):

@@ -8,7 +8,8 @@ from torch import Tensor
 from impasto.methods.optimised import OptimisingRenderer, Plan, backbone_for, style_terms
 from impasto.methods.renderer import Renderer
 from impasto.methods.table import Gatys, Layered, Layers
-from impasto.networks.vgg import STYLE_LAYERS
+from impasto.networks.vgg import STYLE_LAYERS, STYLE_SHARES
+from impasto.optimiser.loop import AdamSettings
 from impasto.optimiser.objective import features_of
 from impasto.optimiser.terms import Term, content_cosine, content_squared
 from impasto.progress import OnProgress
@@ -31,12 +32,19 @@ class Recipe:
 
 
 DEFAULT = Recipe(
-    Plan(steps=(24, 28, 22), rate=0.018, smoothing=2.0, palette_weight=1.6),
+    Plan(
+        steps=(12, 14, 9),
+        rate=0.022,
+        smoothing=0.7,
+        palette_weight=1.6,
+        # So few steps need a short memory: the gradient changes a lot from one to the next.
+        adam=AdamSettings(betas=(0.65, 0.7), broad=2.0),
+    ),
     content_cosine,
     evenly("relu3_3"),
-    0.6,
-    evenly(*STYLE_LAYERS),
-    finishing_content=0.65,
+    0.46,
+    tuple(zip(STYLE_LAYERS, STYLE_SHARES, strict=True)),
+    finishing_content=0.6,
 )
 PAPER = Recipe(
     Plan(steps=(500,), rate=0.02, smoothing=0.0, palette_weight=0.0, init="noise"),

@@ -1,7 +1,7 @@
 """The coarse-to-fine run that every optimising method shares. A method supplies its terms."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -19,7 +19,7 @@ from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette, match_colours, weighted_sum
 from impasto.ops.losses import colour_quantiles, palette_distance, quantile_distance, roughness
 from impasto.ops.resample import Size, halve, resize, size_of, with_area
-from impasto.optimiser.loop import Schedule, optimise
+from impasto.optimiser.loop import AdamSettings, Schedule, optimise
 from impasto.optimiser.objective import Objective, features_of
 from impasto.optimiser.terms import Term, style_term
 from impasto.progress import OnProgress
@@ -48,6 +48,7 @@ class Plan:
     init: str = "photo"
     recolour: bool = True
     """Whether the picture takes on the painting's colours from the start."""
+    adam: AdamSettings = field(default_factory=AdamSettings)
 
     def with_options(self, options: Optimised, scales: int | None = None) -> "Plan":
         count = scales or len(self.steps)
@@ -132,7 +133,7 @@ class OptimisingRenderer:
             def on_step(step: float, current: Tensor, before: int = done) -> None:
                 work.report("Optimising", before + step * current.numel(), total, current)
 
-            schedule = Schedule(steps, rate, self._options.optimizer, colours)
+            schedule = Schedule(steps, rate, self._options.optimizer, colours, plan.adam)
             start = resize(picture, size_of(level)).clamp(0, 1)
             picture = optimise(start, objective, schedule, on_step)
             done, coarser = done + steps * level.numel(), objective

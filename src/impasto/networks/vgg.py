@@ -13,6 +13,9 @@ from impasto.networks.int8 import Int8Layer
 DEPTHS = {"vgg16": (2, 2, 3, 3, 3), "vgg19": (2, 2, 4, 4, 4)}
 WIDTHS = (64, 128, 256, 512, 512)
 STYLE_LAYERS = ("relu1_2", "relu2_2", "relu3_3", "relu4_3")
+# For a run of few steps. The deep layers' gradients are large and noisy, and at equal shares they
+# keep the early layers from settling.
+STYLE_SHARES = (1.4, 1.3, 0.8, 0.5)
 PIXELS = "rgb"
 
 

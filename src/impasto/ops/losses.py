@@ -8,6 +8,7 @@ from impasto.ops.colour import Palette
 
 # Keeps a relative distance finite for a flat painting, whose statistics are nearly zero.
 TINY = 1e-3
+_EVENNESS = 0.2
 
 
 def relative_distance(value: Tensor, target: Tensor) -> Tensor:
@@ -17,7 +18,7 @@ def relative_distance(value: Tensor, target: Tensor) -> Tensor:
     return distance / (size + TINY)
 
 
-def gram_weights(target: Tensor, evenness: float) -> Tensor:
+def gram_weights(target: Tensor, evenness: float = _EVENNESS) -> Tensor:
     """Wᵢⱼ = (dᵢdⱼ)^−½, where d is the target's diagonal plus its mean / `evenness`.
 
     W stops a few loud channels from deciding the whole picture.
@@ -27,7 +28,7 @@ def gram_weights(target: Tensor, evenness: float) -> Tensor:
     return scale[:, :, None] * scale[:, None, :]
 
 
-def gram_distance(matrix: Tensor, target: Tensor, evenness: float = 1.0) -> Tensor:
+def gram_distance(matrix: Tensor, target: Tensor, evenness: float = _EVENNESS) -> Tensor:
     """‖W∘(G − A)‖ / ‖W∘A‖. Gatys and others (2016) square the plain difference."""
     weight = gram_weights(target, evenness)
     return relative_distance(matrix * weight, target * weight)

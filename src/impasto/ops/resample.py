@@ -30,6 +30,14 @@ def halve(pictures: Tensor) -> Tensor:
     return F.avg_pool2d(pictures, 2, ceil_mode=True)
 
 
+def blur(pictures: Tensor) -> Tensor:
+    """The 1 4 6 4 1 filter, down and across: a Gaussian with a deviation of one pixel."""
+    pictures = F.pad(pictures, (2, 2, 2, 2), "replicate")
+    for _ in range(4):
+        pictures = F.avg_pool2d(pictures, 2, 1)
+    return pictures
+
+
 def pad_to(pictures: Tensor, least: int) -> Tensor:
     """Repeat the last row and column until each side is at least `least`."""
     down, across = (max(0, least - side) for side in size_of(pictures))

@@ -9,13 +9,20 @@ from torch import Tensor
 
 from impasto.errors import DivergedError
 from impasto.ops.colour import affine
+from impasto.ops.resample import blur
 from impasto.optimiser.objective import Objective
 
-_BETAS = (0.8, 0.98)
 _LBFGS_HISTORY = 10
 
 OnStep = Callable[[float, Tensor], None]
 """Hears the steps done, in fractions for a large picture, and sees the picture so far."""
+
+
+@dataclass(frozen=True)
+class AdamSettings:
+    betas: tuple[float, float] = (0.8, 0.98)
+    broad: float = 0.0
+    """How much of a blurred copy joins the gradient, whose finest grain otherwise rules a step."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class Schedule:
     optimizer: str = "adam"
     colours: Tensor | None = None
     """A 3 × 3 matrix that shapes each step, so that a grey painting breeds no colour noise."""
+    adam: AdamSettings = AdamSettings()
 
 
 def optimise(start: Tensor, objective: Objective, schedule: Schedule, on_step: OnStep) -> Tensor:
@@ -67,9 +75,12 @@ class _Adam:
             self._mean, self._square = torch.zeros_like(gradient), torch.zeros_like(gradient)
         rate = self._schedule.rate * min(1, 2 * (1 - self._step / self._schedule.steps))
         self._step += 1
-        self._mean.lerp_(gradient, 1 - _BETAS[0])
-        self._square.lerp_(gradient.square_(), 1 - _BETAS[1])
-        rate *= (1 - _BETAS[1] ** self._step) ** 0.5 / (1 - _BETAS[0] ** self._step)
+        (first, second), broad = self._schedule.adam.betas, self._schedule.adam.broad
+        if broad:
+            gradient.add_(blur(gradient), alpha=broad)
+        self._mean.lerp_(gradient, 1 - first)
+        self._square.lerp_(gradient.square_(), 1 - second)
+        rate *= (1 - second**self._step) ** 0.5 / (1 - first**self._step)
         direction = self._mean / self._square.sqrt().add_(1e-14)
         picture.sub_(shaped(direction), alpha=rate).clamp_(0, 1)
 

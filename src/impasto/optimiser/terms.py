@@ -18,7 +18,6 @@ from impasto.ops.statistics import channel_mean, gram, moments
 Region = tuple[slice, slice]
 _MRF_SIDE, _MRF_STRIDE, _MRF_PATCHES = 3, 2, 2048
 _QUANTILES = 1024
-EVENNESS = 1.0
 
 
 @dataclass(frozen=True)
@@ -104,7 +103,7 @@ def statistic_term(
             return (value - target).square().mean() / 4
         if kind == "meanvar":
             return relative_distance(value, target)[0]
-        return gram_distance(value, target, EVENNESS)[0]
+        return gram_distance(value, target)[0]
 
     return Term(layer, weight, lambda features, _: measure(features) * _count(features), loss)
 
