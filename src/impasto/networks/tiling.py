@@ -88,8 +88,10 @@ def run_network(
         """Pixels and noise of a part of the picture in its mirrored frame."""
         ys = torch.arange(rows.start - top, rows.stop - top, device=picture.device)
         xs = torch.arange(columns.start - left, columns.stop - left, device=picture.device)
-        band = picture.index_select(2, mirrored(ys, height))
-        pixels = band.gather(3, mirrored(xs, width).expand(*band.shape[:3], -1))
+        places = mirrored(xs, width)
+        first, last = int(places.min()), int(places.max())
+        band = picture[..., first : last + 1].index_select(2, mirrored(ys, height))
+        pixels = band.gather(3, (places - first).expand(*band.shape[:3], -1))
         return pixels, noise_at((values, signs), ys + origin[0], xs + origin[1])
 
     if height * width <= WHOLE_PIXELS:
