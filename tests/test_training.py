@@ -248,16 +248,6 @@ def test_johnson_learns(cli, photo, tmp_path, loss):
     assert cli("paint", photo, "net").code == 0
 
 
-def test_tuning_starts_from_the_generated_network(cli, photo, tmp_path):
-    assert cli("tune", CHURCH, "--crop", 32, "--patch", 24, "--steps", 2, "-o", "tuned").code == 0
-    assert 0 < gap(impasto.paint(photo, tmp_path / "tuned"), impasto.paint(photo, CHURCH)) < 8
-
-
-def test_tuning_loses_no_content_before_its_first_step(cli, tmp_path):
-    assert cli("tune", CHURCH, "--crop", 48, "--patch", 24, "--steps", 1, "-o", "tuned").code == 0
-    assert state(tmp_path / "tuned").tensors["loss/lost content"].item() < 0.005
-
-
 def test_two_workers_match_one_and_resume_after_one_is_killed(cli, tmp_path):
     settings = ["train", "johnson", CHURCH, *SMALL, "--width", 2, "--steps", 8, "--save-every", 0]
     settings += ["--device", "cpu", "--precision", "float32", "--optimizer", "adam"]

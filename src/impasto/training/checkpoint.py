@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
 
+from impasto.training.task import Task
 from impasto.version import __version__
 from impasto.weights.file import Stored, read_weights, rebuilding, write_weights
 
@@ -25,15 +25,25 @@ class RunState:
     finished: bool = False
     losses: dict[str, list[float]] = field(default_factory=dict)
 
+    def log(self, losses: dict[str, float]) -> None:
+        """Count a step. A term is zero in the steps of a version that did not have it."""
+        for name in losses:
+            if name not in self.losses:
+                self.losses[name] = [0.0] * self.step
+        for name, row in self.losses.items():
+            row.append(losses.get(name, 0.0))
+        self.step += 1
+
 
 def save_checkpoint(
     path: Path,
     settings: dict[str, Any],
     state: RunState,
-    network: nn.Module,
+    task: Task,
     optimisers: Sequence[torch.optim.Optimizer],
 ) -> None:
-    tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
+    tensors = {f"network/{name}": tensor for name, tensor in task.network.state_dict().items()}
+    tensors |= {f"memory/{name}": tensor for name, tensor in task.memory.items()}
     for number, optimiser in enumerate(optimisers):
         for index, entries in optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser/{number}/{index}/{name}": t for name, t in entries.items()}
@@ -50,7 +60,7 @@ def read_checkpoint(path: Path) -> Stored:
 
 
 def restore(
-    path: Path, stored: Stored, network: nn.Module, optimisers: Sequence[torch.optim.Optimizer]
+    path: Path, stored: Stored, task: Task, optimisers: Sequence[torch.optim.Optimizer]
 ) -> RunState:
     with rebuilding(path):
         state = RunState(**stored.record)
@@ -60,11 +70,13 @@ def restore(
             match key.split("/"):
                 case ["network", name]:
                     weights[name] = tensor
+                case ["memory", name]:
+                    task.memory[name] = tensor.to(task.device, copy=True)
                 case ["loss", name]:
                     state.losses[name] = tensor.tolist()
                 case ["optimiser", number, index, name]:
                     memories[int(number)].setdefault(int(index), {})[name] = tensor.clone()
-        network.load_state_dict(weights)
+        task.network.load_state_dict(weights)
         for optimiser, memory in zip(optimisers, memories, strict=True):
             optimiser.load_state_dict(optimiser.state_dict() | {"state": memory})
     return state

@@ -1,30 +1,27 @@
-"""Training for paintings known in advance: Johnson's and Dumoulin's networks, and tuning."""
+"""Training for paintings known in advance: Johnson's and Dumoulin's networks."""
 
-import random
 import zlib
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
 from PIL import Image
-from torch import Tensor, nn
+from torch import Tensor
 
 from impasto.errors import WeightsError
 from impasto.networks.style_model import StyleModel, at_style_size
 from impasto.networks.transformation import Learned, layers
 from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette
-from impasto.training.data import PictureSet, chance, varied_crop
-from impasto.training.objective import Objective, Target, grid_loss
+from impasto.training.data import PictureSet, chance
+from impasto.training.objective import Objective, Target
 from impasto.training.settings import FixedStylesRecipe, Recipe
 from impasto.training.task import Task, with_inset
 from impasto.weights.file import Stored
 from impasto.weights.networks import read_named_styles, read_style, store_named_styles, store_style
-
-_LOST_CONTENT_WEIGHT = 3.0
 
 
 class FixedStylesTask(Task):
@@ -37,13 +34,16 @@ class FixedStylesTask(Task):
         dtype: torch.dtype,
     ) -> None:
         super().__init__(recipe, photos)
-        self.dtype, self.names = dtype, list(paintings)
+        self.vgg, self.dtype, self.names = vgg, dtype, list(paintings)
         self._checksum = zlib.crc32(
             b"".join((p * 255).round().byte().cpu().numpy().tobytes() for p in paintings.values())
         )
         self._paintings = [at_style_size(painting) for painting in paintings.values()]
-        self._targets = [Target.of(vgg, painting) for painting in self._paintings]
         self._objective = Objective(vgg, recipe)
+
+    @cached_property
+    def _targets(self) -> list[Target]:
+        return [Target.of(self.vgg, painting) for painting in self._paintings]
 
     @abstractmethod
     def model(self, styles: list[int]) -> StyleModel:
@@ -57,13 +57,7 @@ class FixedStylesTask(Task):
         styles = [chance(self.recipe.seed, "pick", n).randrange(len(self.names)) for n in samples]
         painted = self.model(styles).to(self.device, self.dtype)(photos, Palette.of(photos), noise)
         target = Target.join([self._targets[s] for s in styles])
-        losses = self._objective(painted, photos, target, samples)
-        return losses | self.extra_losses(painted, losses["content"], photos, noise, samples)
-
-    def extra_losses(
-        self, painted: Tensor, content: Tensor, photos: Tensor, noise: Tensor, samples: range
-    ) -> dict[str, Tensor]:
-        return {}
+        return self._objective(painted, photos, target, samples)
 
     def preview(self) -> list[tuple[str, Image.Image]]:
         cells = []
@@ -128,67 +122,6 @@ class JohnsonTask(DumoulinTask):
     def start(self, init: Path | None) -> None:
         if init:
             self._adopt(read_style(init), 0, init)
-
-    def stored(self) -> Stored:
-        return store_style(self.model([0]))
-
-
-class TuneTask(FixedStylesTask):
-    """Goes on from a generated network, with every weight now free."""
-
-    name = "tune"
-    network: nn.ParameterDict
-
-    def __init__(
-        self,
-        recipe: Recipe,
-        photos: PictureSet,
-        paintings: Mapping[str, Tensor],
-        vgg: Vgg,
-        generated: StyleModel,
-    ) -> None:
-        super().__init__(recipe, photos, paintings, vgg, generated.dtype)
-        self._generated = generated
-        # A parameter's name cannot hold a dot.
-        self.network = nn.ParameterDict(
-            {k.replace(".", ":"): w[0].clone() for k, w in generated.weights.items()}
-        )
-
-    def extra_losses(
-        self, painted: Tensor, content: Tensor, photos: Tensor, noise: Tensor, samples: range
-    ) -> dict[str, Tensor]:
-        """Content counts for more once it is worse than the generated network's. With one fixed
-        weight, a bold painting would trade the photo away."""
-        if self.recipe.objective == "paper":
-            return {}
-        with torch.no_grad():
-            weights = {
-                k: w.expand(len(photos), *w.shape[1:]) for k, w in self._generated.weights.items()
-            }
-            before = replace(self._generated, weights=weights)(photos, Palette.of(photos), noise)
-            allowed = self._objective.content(before, photos, samples)
-        return {
-            "lost content": _LOST_CONTENT_WEIGHT * (content - allowed).relu(),
-            "grid": grid_loss(painted),
-        }
-
-    def crop(self, photo: Tensor, rng: random.Random) -> Tensor:
-        return varied_crop(photo, self.recipe.crop, rng)
-
-    def model(self, styles: list[int]) -> StyleModel:
-        weights = {
-            k.replace(":", "."): w.expand(len(styles), *w.shape) for k, w in self.network.items()
-        }
-        return replace(self._generated, weights=weights)
-
-    @torch.no_grad()
-    def start(self, init: Path | None) -> None:
-        if init:
-            model = read_style(init)
-            if not model.fits(self._generated):
-                raise WeightsError(f"cannot start from {init}: its network has another layout")
-            for key, weight in self.network.items():
-                weight.copy_(model.weights[key.replace(":", ".")][0])
 
     def stored(self) -> Stored:
         return store_style(self.model([0]))

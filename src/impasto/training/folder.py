@@ -84,7 +84,7 @@ class RunFolder:
         task: Task,
         optimisers: Sequence[torch.optim.Optimizer],
     ) -> None:
-        save_checkpoint(self.checkpoint, settings, state, task.network, optimisers)
+        save_checkpoint(self.checkpoint, settings, state, task, optimisers)
         record = {"run": state.run, "steps": state.step, "seconds": round(state.seconds)}
         write_weights(replace(task.stored(), record=record | {"settings": settings}), self.output)
         with atomic(self.path / "losses.csv") as draft, draft.open("w", newline="") as file:

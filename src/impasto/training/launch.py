@@ -17,7 +17,7 @@ from impasto.samples import PHOTOS
 from impasto.styles import read_painting
 from impasto.training.data import OnSkip, PictureSet
 from impasto.training.decoders import AdainTask, InverseTask
-from impasto.training.fixed_styles import DumoulinTask, JohnsonTask, TuneTask
+from impasto.training.fixed_styles import DumoulinTask, JohnsonTask
 from impasto.training.folder import RunFolder
 from impasto.training.loop import train
 from impasto.training.meta import MetaTask
@@ -31,6 +31,7 @@ from impasto.training.settings import (
     TuneRecipe,
 )
 from impasto.training.task import Task
+from impasto.training.tune import TuneTask
 from impasto.training.workers import join_workers
 from impasto.weights.backbone import load_vgg16
 

@@ -49,7 +49,7 @@ def train(
     settings = {"task": task.name, **asdict(recipe), **task.identity()}
     optimisers = make_optimisers(task.network, recipe)
     if checkpoint := folder.resumable(settings):
-        state = restore(folder.checkpoint, checkpoint, task.network, optimisers)
+        state = restore(folder.checkpoint, checkpoint, task, optimisers)
     else:
         state = RunState()
         task.start(resolve_init(run.init, task.name))
@@ -82,11 +82,8 @@ def train(
             optimiser.step()
             optimiser.zero_grad()
 
-        state.step += 1
         state.seconds += elapsed
-        for name, value in zip(losses, values[1:], strict=True):
-            # A resumed run may have a term that its first version lacked.
-            state.losses.setdefault(name, [0.0] * (state.step - 1)).append(value)
+        state.log(dict(zip(losses, values[1:], strict=True)))
         if workers.rank == 0 and share_done() < 1 and state.seconds - last_saved >= run.save_every:
             last_saved, state.finished = state.seconds, False
             folder.save(settings, state, task, optimisers)

@@ -1,7 +1,7 @@
 """The perceptual losses that every painting network is trained on."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -19,7 +19,6 @@ from impasto.training.settings import Recipe
 CONTENT_LAYER = "relu3_3"
 # At half size a patch is too small for relu4_3 to say much.
 _HALF_LAYERS = STYLE_LAYERS[:3]
-_EVENNESS = 0.2
 _QUANTILES = 32
 _RANGE_WEIGHT = 2.0
 _GRID_WEIGHT, _GRID_PERIOD = 4.0, 8
@@ -34,8 +33,8 @@ class Target:
     quantiles: Tensor
 
     @staticmethod
-    def of(vgg: Vgg, paintings: Tensor) -> "Target":
-        half = Summary.of(vgg, halve(paintings), _HALF_LAYERS)
+    def of(vgg: Vgg, paintings: Tensor, half_layers: Sequence[str] = _HALF_LAYERS) -> "Target":
+        half = Summary.of(vgg, halve(paintings), half_layers)
         return Target(
             Summary.of(vgg, paintings), half, losses.colour_quantiles(paintings, _QUANTILES)
         )
@@ -56,54 +55,28 @@ class Objective:
     def __call__(
         self, painted: Tensor, photos: Tensor, target: Target, samples: range
     ) -> dict[str, Tensor]:
-        if self._recipe.objective == "paper":
+        recipe = self._recipe
+        if recipe.objective == "paper":
             return self._squared(painted, photos, target.full)
-        rngs = self._chances(samples)
-        # VGG sees what a viewer would, but the gradient still reaches clipped pixels.
-        clipped = painted.detach().clamp(0, 1)
-        shown = painted + (clipped - painted.detach())
-        side = self._recipe.patch
-        full = self._vgg(_patches(shown, side, 1, rngs), STYLE_LAYERS)
-        small, small_photos = _patches(torch.cat([shown, photos], 1), side * 5 // 4, 2, rngs).chunk(
-            2, 1
-        )
+        rngs = [chance(recipe.seed, "patch", sample) for sample in samples]
+        shown = as_shown(painted)
+        full = self._vgg(patches(shown, recipe.patch, 1, rngs), STYLE_LAYERS)
+        both = patches(torch.cat([shown, photos], 1), recipe.patch * 5 // 4, 2, rngs)
+        small, small_photos = both.chunk(2, 1)
         half = self._vgg(small, _HALF_LAYERS)
         wanted = self._vgg(small_photos.detach(), [CONTENT_LAYER])[CONTENT_LAYER]
         content = losses.content_distance(half[CONTENT_LAYER], wanted).mean()
-        palette = losses.quantile_distance(painted, target.quantiles).mean()
         return {
-            "content": self._recipe.content_weight * content,
+            "content": recipe.content_weight * content,
             "style": (self._style(full, target.full) + self._style(half, target.half)) / 2,
-            "palette": self._recipe.palette_weight * palette
-            + _RANGE_WEIGHT * (painted - clipped).abs().mean(),
+            "palette": palette_loss(painted, target, recipe.palette_weight),
         }
 
-    def content(self, painted: Tensor, photos: Tensor, samples: range) -> Tensor:
-        """The relative objective's content term alone, on the patches that a call would take."""
-        rngs, side = self._chances(samples), self._recipe.patch
-        _patches(painted, side, 1, rngs)  # A call draws the full-size patches first.
-        pairs = _patches(torch.cat([painted.clamp(0, 1), photos], 1), side * 5 // 4, 2, rngs)
-        found, wanted = (self._vgg(p, [CONTENT_LAYER])[CONTENT_LAYER] for p in pairs.chunk(2, 1))
-        return self._recipe.content_weight * losses.content_distance(found, wanted).mean()
-
-    def _chances(self, samples: range) -> list[random.Random]:
-        return [chance(self._recipe.seed, "patch", sample) for sample in samples]
-
     def _style(self, features: dict[str, Tensor], target: Summary) -> Tensor:
-        distances = []
-        for found, matrix, mean in zip(features.values(), target.grams, target.means, strict=True):
-            if self._recipe.style_loss == "gram":
-                weight = losses.gram_weights(matrix, _EVENNESS)
-                values, wanted = (
-                    gram(found).unflatten(0, (-1, len(matrix))) * weight,
-                    matrix * weight,
-                )
-            else:
-                values = moments(gram(found), channel_mean(found)).unflatten(0, (-1, len(matrix)))
-                wanted = moments(matrix, mean)
-            distances.append(
-                losses.sampled_distance(values[0], values[-1], wanted, self._recipe.trust)
-            )
+        distances = [
+            losses.sampled_distance(values[0], values[-1], wanted, self._recipe.trust)
+            for values, wanted in style_statistics(features, target, self._recipe.style_loss)
+        ]
         return torch.stack(distances).mean()
 
     def _squared(self, painted: Tensor, photos: Tensor, target: Summary) -> dict[str, Tensor]:
@@ -125,12 +98,37 @@ class Objective:
         }
 
 
+def as_shown(painted: Tensor) -> Tensor:
+    """VGG sees what a viewer would, but the gradient still reaches clipped pixels."""
+    return painted + (painted.clamp(0, 1) - painted).detach()
+
+
+def style_statistics(
+    features: dict[str, Tensor], target: Summary, kind: str
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """For each layer, a statistic as patches × paintings × ..., and the paintings' own."""
+    for found, matrix, mean in zip(features.values(), target.grams, target.means, strict=True):
+        rows = (-1, len(matrix))
+        if kind == "gram":
+            weight = losses.gram_weights(matrix)
+            yield gram(found).unflatten(0, rows) * weight, matrix * weight
+        else:
+            values = moments(gram(found), channel_mean(found))
+            yield values.unflatten(0, rows), moments(matrix, mean)
+
+
+def palette_loss(painted: Tensor, target: Target, weight: float) -> Tensor:
+    beyond = (painted - painted.detach().clamp(0, 1)).abs().mean()
+    distance = losses.quantile_distance(painted, target.quantiles).mean()
+    return weight * distance + _RANGE_WEIGHT * beyond
+
+
 def grid_loss(painted: Tensor) -> Tensor:
     """For networks that would otherwise learn a lattice locked to their strides."""
     return _GRID_WEIGHT * losses.grid_pattern(painted, _GRID_PERIOD).mean()
 
 
-def _patches(pictures: Tensor, side: int, shrink: int, rngs: Sequence[random.Random]) -> Tensor:
+def patches(pictures: Tensor, side: int, shrink: int, rngs: Sequence[random.Random]) -> Tensor:
     """Two patches from opposite sides of each picture, all first ones first; or, for a side of
     0, nearly the whole. Their random offsets keep a network from locking to VGG's pooling grid.
     """
@@ -145,5 +143,5 @@ def _patches(pictures: Tensor, side: int, shrink: int, rngs: Sequence[random.Ran
             a, b = room - near if index else near, rng.randint(0, room)
             top, left = (a, b) if upright else (b, a)
             row.append(picture[:, top : top + span, left : left + span])
-    patches = torch.stack([patch for row in rows for patch in row])
-    return halve(patches) if shrink == 2 else patches
+    stacked = torch.stack([patch for row in rows for patch in row])
+    return halve(stacked) if shrink == 2 else stacked

@@ -52,7 +52,9 @@ class Recipe(Options):
         "Relative distances with a palette term, or the papers' squared ones.",
     )
     style_loss: str = option("gram", choice("gram", "meanvar"), "What the style loss compares.")
-    content_weight: float = option(0.35, number(0), "The content-to-style ratio, α/β.")
+    content_weight: float = option(
+        0.35, number(0), "The content-to-style ratio, α/β; tune only starts from it."
+    )
     palette_weight: float = option(2.0, number(0), "Weight of the relative objective's colours.")
 
     def __post_init__(self) -> None:
@@ -144,7 +146,7 @@ _META_PRESETS: Mapping[str, Mapping[str, object]] = {
     "liu-32": {**_LIU, "width": 32},
 }
 _DECODER = {"crop": 112, "patch": 72, "style_crop": 144, "window": 128, "reuse": 12, "trust": 0.6}
-_TUNE = {"content_weight": 0.25, "palette_weight": 1.0, "rate": 1.5e-3}
+_TUNE = {"crop": 176, "patch": 64, "content_weight": 0.6, "palette_weight": 1.0, "rate": 2e-3}
 TRAINERS: Mapping[str, Trainer] = {
     "meta": Trainer(MetaRecipe, "A meta network, for any painting.", _META_PRESETS),
     "adain": Trainer(

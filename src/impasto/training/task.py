@@ -29,6 +29,8 @@ class Task(nn.Module, ABC):
     def __init__(self, recipe: Recipe, photos: PictureSet) -> None:
         super().__init__()
         self.recipe, self.device = recipe, photos.device
+        self.memory: dict[str, Tensor] = {}
+        """What a task carries from one step to the next. Checkpoints keep it."""
         self._photo_set = photos
         self._photos = Window(
             lambda index: photos.draw(chance(recipe.seed, "photo", index)),
