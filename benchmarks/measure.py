@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from subprocess import PIPE, STDOUT
 
 import torch
 
@@ -46,19 +47,21 @@ class Cost:
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
 
 
-def run(command):
-    """Wall time and peak memory of a whole process."""
+def run(command, on_line=lambda _: None):
+    """Wall time and peak memory of a whole process. `on_line` hears its output as it comes."""
     start = time.perf_counter()
     # A child inherits its parent's peak, so a small go-between starts it and reports.
     report = (
         "import resource, subprocess, sys\n"
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)\n"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "subprocess.run(sys.argv[1:], check=True)\n"
+        "print('\\n', resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    done = subprocess.run(
-        [sys.executable, "-c", report, *map(str, command)], capture_output=True, text=True
-    )
-    if done.returncode:
-        sys.exit(done.stderr)
+    watched, lines = [sys.executable, "-c", report, *map(str, command)], []
+    with subprocess.Popen(watched, stdout=PIPE, stderr=STDOUT, text=True) as process:
+        for line in process.stdout:
+            on_line(line)
+            lines.append(line)
+    if process.returncode:
+        sys.exit("".join(lines))
     unit = 1 if sys.platform == "darwin" else 1024
-    return Cost(time.perf_counter() - start, int(done.stdout) * unit / 1e9)
+    return Cost(time.perf_counter() - start, int(lines[-1]) * unit / 1e9)

@@ -7,7 +7,11 @@ The peers live in their own environment:
 """
 
 import argparse
+import statistics
+import sys
 import tempfile
+import time
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -18,11 +22,11 @@ from safetensors.torch import load_file
 from impasto.media.sheets import draw_sheet
 from impasto.weights.backbone import cache_folder, load_vgg
 
-FEW, MORE = 2, 8
+STEPS = 8
 
 
 def neural_style(peers, folder):
-    """Seconds a step, from two runs of different length.
+    """The median time between its reports of one step and the next.
 
     It is given our VGG-16, in torchvision's scale and not Caffe's: good for timing only.
     """
@@ -38,10 +42,14 @@ def neural_style(peers, folder):
         "-model_file",
         folder / "vgg16.pth",
     ]
-    command += ["-output_image", folder / "neural-style.png", "-num_iterations"]
-    few, more = (run([*command, steps]) for steps in (FEW, MORE))
-    step = (more.seconds - few.seconds) / (MORE - FEW)
-    print(f"neural-style: {step:.2f} s a step (1,000 by default); {MORE} steps took {more}")
+    command += ["-output_image", folder / "neural-style.png", "-num_iterations", STEPS]
+    times = []
+    cost = run(
+        ["env", "PYTHONUNBUFFERED=1", *command, "-print_iter", 1],
+        lambda line: line.startswith("Iteration") and times.append(time.perf_counter()),
+    )
+    step = statistics.median(later - earlier for earlier, later in pairwise(times))
+    print(f"neural-style: {step:.2f} s a step (1,000 by default); {STEPS} steps took {cost}")
     return step
 
 
@@ -61,31 +69,18 @@ if __name__ == "__main__":
     )
     parser.add_argument("peers", type=Path, help="the peers' environment")
     parser.add_argument("sheet", type=Path)
-    parser.add_argument("--pastiche-steps", type=int, nargs="+", default=[50])
+    parser.add_argument("--pastiche-steps", type=int, nargs="*", default=[50])
     arguments = parser.parse_args()
     describe_machine()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         step = neural_style(arguments.peers, folder)
-        ours = run(
-            [
-                *IMPASTO,
-                "paint",
-                PHOTO,
-                PAINTING,
-                "-m",
-                "gatys",
-                "--size",
-                512,
-                "--device",
-                "cpu",
-                "-o",
-                folder / "ours.png",
-            ]
-        )
+        paint = [*IMPASTO, "paint", PHOTO, PAINTING, "-m", "gatys", "--size", 512]
+        ours = run([*paint, "--device", "cpu", "-o", folder / "ours.png"])
+        work = ours.seconds - run([sys.executable, "-c", "import impasto.api"]).seconds
         print(
-            f"impasto, whole command: {ours}; "
-            f"the time of {ours.seconds / step:.1f} neural-style steps",
+            f"impasto, whole command: {ours}; after imports {work:.1f} s, "
+            f"the time of {work / step:.1f} neural-style steps",
             flush=True,
         )
         cells = [(f"impasto -m gatys, {ours}", Image.open(folder / "ours.png"))]
