@@ -70,7 +70,8 @@ def trials(size):
         steps, settings = getattr(size, network)
         settings = settings | dict(zip(("style_input", "style_loss", "hold"), factors, strict=True))
         if network == "compact":
-            return Trial(network, arm, seed, steps, "compact", settings | _RELATIVE | more)
+            settings |= _RELATIVE | {"edge_weight": 0} | more
+            return Trial(network, arm, seed, steps, "compact", settings)
         # Each paper's α/β belongs to its loss.
         paper = "liu" if settings["style_loss"] == "gram" else "shen"
         return Trial(network, arm, seed, steps, f"{paper}-{size.width}", settings)

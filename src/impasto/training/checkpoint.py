@@ -53,10 +53,10 @@ def save_checkpoint(
 
 
 def read_checkpoint(path: Path) -> Stored:
-    """Version 0.1 did not record itself, and its palette weight was fixed."""
+    """Version 0.1 did not record itself and had one palette weight; before 0.3 no edge term."""
     stored = read_weights(path, "checkpoint")
-    config, record = {"palette_weight": 2.0} | stored.config, {"version": "0.1.0"} | stored.record
-    return replace(stored, config=config, record=record)
+    config = {"palette_weight": 2.0, "edge_weight": 0.0} | stored.config
+    return replace(stored, config=config, record={"version": "0.1.0"} | stored.record)
 
 
 def restore(

@@ -75,6 +75,7 @@ def launch(
             if isinstance(recipe, FixedStylesRecipe):
                 task = JohnsonTask(recipe, photo_set, named, vgg, dtype)
             else:
+                assert isinstance(recipe, TuneRecipe)
                 options = Trained(str(device), run.precision, run.backbone, model=model)
                 generated = generate(painting, options, on_progress).to(device, dtype)
                 task = TuneTask(recipe, photo_set, named, vgg, generated)

@@ -14,6 +14,7 @@ from impasto.networks.summary import Summary
 from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette
 from impasto.training.data import PictureSet
+from impasto.training.edges import paint_with_edge_loss
 from impasto.training.many_styles import ManyStylesTask
 from impasto.training.objective import Target
 from impasto.training.settings import MetaRecipe
@@ -25,6 +26,7 @@ _FIT_STYLES = 256
 
 class MetaTask(ManyStylesTask):
     name = "meta"
+    recipe: MetaRecipe
     network: CompactMeta | PublishedMeta
 
     def __init__(
@@ -54,8 +56,9 @@ class MetaTask(ManyStylesTask):
     def forward(self, samples: range) -> dict[str, Tensor]:
         photos, noise = self.photos(samples)
         target = Target.join([style.target for style in self.styles(samples)])
-        painted = self._generate(target.full)(photos, Palette.of(photos), noise)
-        return self.objective(painted, photos, target, samples)
+        model = self._generate(target.full)
+        painted, edge = paint_with_edge_loss(model, photos, noise, self.recipe.edge_weight)
+        return self.objective(painted, photos, target, samples) | edge
 
     def paint(self, photo: Tensor, noise: Tensor, painting: Tensor) -> Tensor:
         return self._generate(Summary.of(self.vgg, painting))(photo, Palette.of(photo), noise)

@@ -7,6 +7,8 @@ from impasto.errors import OptionError
 from impasto.methods.table import Hardware
 from impasto.options import FLAG, Options, choice, number, option, text, whole
 
+_EDGE_HELP = "Weight of the term against a band painted along the picture's edges."
+
 
 @dataclass(frozen=True)
 class Run(Hardware):
@@ -88,6 +90,7 @@ class MetaRecipe(ManyStylesRecipe):
     )
     width: int | None = option(None, whole(1, 64), "b, for the published network.")
     style_input: str = option("gram", choice("gram", "meanvar"), "What the meta network reads.")
+    edge_weight: float = option(0.0, number(0), _EDGE_HELP)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -105,6 +108,7 @@ class TuneRecipe(Recipe):
     model: str | None = option(
         None, text("FILE"), "The meta network to start from, instead of the shipped one."
     )
+    edge_weight: float = option(0.0, number(0), _EDGE_HELP)
 
 
 @dataclass(frozen=True)
@@ -138,15 +142,22 @@ _PUBLISHED = {
 _SHEN = {**_PUBLISHED, "style_input": "meanvar", "style_loss": "meanvar", "content_weight": 1 / 250}
 _LIU = {**_PUBLISHED, "style_input": "gram", "style_loss": "gram", "content_weight": 5e-6}
 _META_PRESETS: Mapping[str, Mapping[str, object]] = {
-    "compact": {"trust": 0.3, "content_weight": 0.47},
-    "compact-gpu": {**_GPU_STYLES, "content_weight": 0.47},
+    "compact": {"trust": 0.3, "content_weight": 0.47, "edge_weight": 1.0},
+    "compact-gpu": {**_GPU_STYLES, "content_weight": 0.47, "edge_weight": 1.0},
     "shen-8": {**_SHEN, "width": 8},
     "shen-32": {**_SHEN, "width": 32},
     "liu-8": {**_LIU, "width": 8},
     "liu-32": {**_LIU, "width": 32},
 }
 _DECODER = {"crop": 112, "patch": 72, "style_crop": 144, "window": 128, "reuse": 12, "trust": 0.6}
-_TUNE = {"crop": 176, "patch": 64, "content_weight": 0.6, "palette_weight": 1.0, "rate": 2e-3}
+_TUNE = {
+    "crop": 176,
+    "patch": 64,
+    "content_weight": 0.6,
+    "palette_weight": 1.0,
+    "rate": 2e-3,
+    "edge_weight": 1.0,
+}
 TRAINERS: Mapping[str, Trainer] = {
     "meta": Trainer(MetaRecipe, "A meta network, for any painting.", _META_PRESETS),
     "adain": Trainer(

@@ -14,6 +14,7 @@ from impasto.networks.vgg import STYLE_LAYERS, STYLE_SHARES, Vgg
 from impasto.ops.colour import Palette
 from impasto.ops.losses import content_distance, relative_distance
 from impasto.training.data import PictureSet, chance, varied_crop
+from impasto.training.edges import paint_with_edge_loss
 from impasto.training.fixed_styles import FixedStylesTask
 from impasto.training.objective import (
     CONTENT_LAYER,
@@ -24,7 +25,7 @@ from impasto.training.objective import (
     patches,
     style_statistics,
 )
-from impasto.training.settings import Recipe
+from impasto.training.settings import TuneRecipe
 from impasto.weights.file import Stored
 from impasto.weights.networks import read_style, store_style
 
@@ -39,11 +40,12 @@ _LARGEST_SUM = 5.0
 
 class TuneTask(FixedStylesTask):
     name = "tune"
+    recipe: TuneRecipe
     network: nn.ParameterDict
 
     def __init__(
         self,
-        recipe: Recipe,
+        recipe: TuneRecipe,
         photos: PictureSet,
         paintings: Mapping[str, Tensor],
         vgg: Vgg,
@@ -62,7 +64,8 @@ class TuneTask(FixedStylesTask):
         if recipe.objective == "paper":
             return super().forward(samples)
         photos, noise = self.photos(samples)
-        painted = self.model([0] * len(samples))(photos, Palette.of(photos), noise)
+        model = self.model([0] * len(samples))
+        painted, edge = paint_with_edge_loss(model, photos, noise, recipe.edge_weight)
         shown = as_shown(painted)
         rngs = [chance(recipe.seed, "patch", sample) for sample in samples]
         full = self.vgg(patches(shown, recipe.patch, 1, rngs), STYLE_LAYERS)
@@ -79,6 +82,7 @@ class TuneTask(FixedStylesTask):
             "style": self._style(full, half),
             "palette": palette_loss(painted, self._target, recipe.palette_weight),
             "grid": grid_loss(painted),
+            **edge,
         }
 
     def _halved(self, pictures: Tensor, samples: range) -> Tensor:
