@@ -36,9 +36,15 @@ def test_tuning_starts_from_the_generated_network(cli, photo, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "flags", [["--style-loss", "meanvar"], ["--objective", "paper"], ["--patch", 0, "--batch", 3]]
+    "flags",
+    [
+        ["--style-loss", "meanvar"],
+        ["--objective", "paper"],
+        ["--patch", 0, "--batch", 3],
+        ["--precision", "bfloat16"],
+    ],
 )
-def test_tuning_takes_the_other_losses(cli, photo, flags):
+def test_tuning_takes_other_settings(cli, photo, flags):
     assert cli(*COMMAND, "--steps", 2, *flags).code == 0
     assert cli("paint", photo, "tuned").code == 0
 

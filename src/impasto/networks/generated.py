@@ -79,6 +79,14 @@ def double(features: Tensor) -> Tensor:
     return F.interpolate(features, scale_factor=2.0, mode="bilinear")
 
 
+def scale_and_shift(
+    mean: Tensor, variance: Tensor, gain: Tensor, bias: Tensor, dtype: torch.dtype
+) -> tuple[Tensor, Tensor]:
+    """A norm with known statistics, as one factor and one offset for each channel."""
+    scale = gain * (variance + EPSILON).rsqrt()
+    return scale[:, None, None].to(dtype), (bias - mean * scale)[:, None, None].to(dtype)
+
+
 def instance_norm(name: str, folded: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
     # For a batch of one this is instance norm, and unlike that it has a channels-last kernel.
     return F.batch_norm(folded, None, None, gain, bias, training=True, eps=EPSILON)

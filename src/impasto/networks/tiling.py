@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from impasto.networks.generated import EPSILON
+from impasto.networks.generated import EPSILON, scale_and_shift
 from impasto.networks.style_model import Network
 from impasto.ops.colour import Palette
 from impasto.ops.noise import noise_at, noise_tables
@@ -55,9 +55,7 @@ class Statistics:
 
     def apply(self, name: str, features: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
         """In place: on a large map, fetching memory takes longer than the arithmetic."""
-        mean, variance = self._moments[name]
-        scale = gain * (variance + EPSILON).rsqrt()
-        scale, shift = (v[:, None, None].to(features.dtype) for v in (scale, bias - mean * scale))
+        scale, shift = scale_and_shift(*self._moments[name], gain, bias, features.dtype)
         return torch.addcmul(shift, features, scale, out=features)
 
 

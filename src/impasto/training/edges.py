@@ -1,14 +1,14 @@
 """Keeps a painting network from using the picture's edge as a landmark.
 
-Left free, it finds the edge through its padding and paints there whatever a crop lacks. That is a
-third of a crop, but on a whole picture it is a band along the sides.
+Left free, it finds the edge through its padding and paints there whatever a crop lacks. That is much
+of a crop, but on a whole picture it is a band along the sides.
 """
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.networks.generated import EPSILON, instance_norm
+from impasto.networks.generated import instance_norm, scale_and_shift
 from impasto.networks.style_model import Network
 from impasto.networks.tiling import BORDER
 from impasto.ops.colour import Palette
@@ -32,9 +32,7 @@ def paint_with_edge_loss(
         return reuse(name, features, gain, bias)
 
     def reuse(name: str, features: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
-        mean, variance = moments[name]
-        scale = gain * (variance + EPSILON).rsqrt()
-        scale, shift = (v[:, None, None].to(features.dtype) for v in (scale, bias - mean * scale))
+        scale, shift = scale_and_shift(*moments[name], gain, bias, features.dtype)
         return torch.addcmul(shift, features, scale)
 
     painted = network(photos, source, noise, measure)
