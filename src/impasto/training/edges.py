@@ -1,7 +1,7 @@
 """Keeps a painting network from using the picture's edge as a landmark.
 
-Left free, it finds the edge through its padding and paints there whatever a crop lacks. That is much
-of a crop, but on a whole picture it is a band along the sides.
+Left free, it finds the edge through its padding and paints there whatever a crop lacks. That is
+much of a crop, but on a whole picture it is a band along the sides.
 """
 
 import torch
