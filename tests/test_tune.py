@@ -32,7 +32,7 @@ def make_task(vgg):
 
 def test_tuning_starts_from_the_generated_network(cli, photo, tmp_path):
     assert cli(*COMMAND, "--steps", 2).code == 0
-    assert 0 < gap(impasto.paint(photo, tmp_path / "tuned"), impasto.paint(photo, CHURCH)) < 12
+    assert 0 < gap(impasto.paint(photo, tmp_path / "tuned"), impasto.paint(photo, CHURCH)) < 8
 
 
 @pytest.mark.parametrize(
