@@ -2,8 +2,7 @@
 
 import zlib
 from abc import abstractmethod
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from impasto.networks.transformation import Learned, layers
 from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette
 from impasto.training.data import PictureSet, chance
-from impasto.training.objective import Objective, Target
+from impasto.training.objective import HALF_LAYERS, Objective, Target
 from impasto.training.settings import FixedStylesRecipe, Recipe
 from impasto.training.task import Task, with_inset
 from impasto.weights.file import Stored
@@ -25,6 +24,8 @@ from impasto.weights.networks import read_named_styles, read_style, store_named_
 
 
 class FixedStylesTask(Task):
+    half_layers: Sequence[str] = HALF_LAYERS
+
     def __init__(
         self,
         recipe: Recipe,
@@ -39,11 +40,8 @@ class FixedStylesTask(Task):
             b"".join((p * 255).round().byte().cpu().numpy().tobytes() for p in paintings.values())
         )
         self._paintings = [at_style_size(painting) for painting in paintings.values()]
+        self._targets = [Target.of(vgg, painting, self.half_layers) for painting in self._paintings]
         self._objective = Objective(vgg, recipe)
-
-    @cached_property
-    def _targets(self) -> list[Target]:
-        return [Target.of(self.vgg, painting) for painting in self._paintings]
 
     @abstractmethod
     def model(self, styles: list[int]) -> StyleModel:

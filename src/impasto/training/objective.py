@@ -18,7 +18,7 @@ from impasto.training.settings import Recipe
 
 CONTENT_LAYER = "relu3_3"
 # At half size a patch is too small for relu4_3 to say much.
-_HALF_LAYERS = STYLE_LAYERS[:3]
+HALF_LAYERS = STYLE_LAYERS[:3]
 _QUANTILES = 32
 _RANGE_WEIGHT = 2.0
 _GRID_WEIGHT, _GRID_PERIOD = 4.0, 8
@@ -33,7 +33,7 @@ class Target:
     quantiles: Tensor
 
     @staticmethod
-    def of(vgg: Vgg, paintings: Tensor, half_layers: Sequence[str] = _HALF_LAYERS) -> "Target":
+    def of(vgg: Vgg, paintings: Tensor, half_layers: Sequence[str] = HALF_LAYERS) -> "Target":
         half = Summary.of(vgg, halve(paintings), half_layers)
         return Target(
             Summary.of(vgg, paintings), half, losses.colour_quantiles(paintings, _QUANTILES)
@@ -63,7 +63,7 @@ class Objective:
         full = self._vgg(patches(shown, recipe.patch, 1, rngs), STYLE_LAYERS)
         both = patches(torch.cat([shown, photos], 1), recipe.patch * 5 // 4, 2, rngs)
         small, small_photos = both.chunk(2, 1)
-        half = self._vgg(small, _HALF_LAYERS)
+        half = self._vgg(small, HALF_LAYERS)
         wanted = self._vgg(small_photos.detach(), [CONTENT_LAYER])[CONTENT_LAYER]
         content = losses.content_distance(half[CONTENT_LAYER], wanted).mean()
         return {

@@ -18,7 +18,6 @@ from impasto.training.edges import paint_with_edge_loss
 from impasto.training.fixed_styles import FixedStylesTask
 from impasto.training.objective import (
     CONTENT_LAYER,
-    Target,
     as_shown,
     grid_loss,
     palette_loss,
@@ -40,6 +39,7 @@ _LARGEST_SUM = 5.0
 
 class TuneTask(FixedStylesTask):
     name = "tune"
+    half_layers = STYLE_LAYERS
     recipe: TuneRecipe
     network: nn.ParameterDict
 
@@ -53,7 +53,7 @@ class TuneTask(FixedStylesTask):
     ) -> None:
         super().__init__(recipe, photos, paintings, vgg, generated.dtype)
         self._generated = generated
-        self._target = Target.of(vgg, self._paintings[0], STYLE_LAYERS)
+        (self._target,) = self._targets
         # A parameter's name cannot hold a dot.
         self.network = nn.ParameterDict(
             {k.replace(".", ":"): w[0].clone() for k, w in generated.weights.items()}
