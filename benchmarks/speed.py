@@ -3,6 +3,7 @@
 import argparse
 import sys
 import tempfile
+from functools import partial
 
 import torch
 from measure import CPU, IMPASTO, PAINTING, PHOTO, describe_machine, run, side_by_side
@@ -11,12 +12,15 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 import impasto
-from impasto.devices import float_type, vgg_type
+from impasto.devices import float_type, has_fast_bfloat16, vgg_type
 from impasto.media.tensors import to_tensor
+from impasto.networks.int8 import Kernel
 from impasto.networks.summary import Summary
 from impasto.weights.backbone import load_vgg
 from impasto.weights.networks import read_meta
 from impasto.weights.shipped import shipped
+
+SIDE = 2048
 
 
 def block(inputs, outputs, side=3, stride=1):
@@ -45,48 +49,55 @@ def plain_network(b=32):
     )
 
 
+def matrix_product(dtype):
+    if dtype != torch.int8:
+        square = torch.rand(SIDE, SIDE).to(dtype)
+        return lambda: square @ square
+    # A 1 × 1 convolution is one, and is how oneDNN multiplies bytes here.
+    levels = torch.randint(256, (1, 32, SIDE // 32, SIDE), dtype=torch.uint8).permute(0, 3, 1, 2)
+    return partial(
+        Kernel(torch.rand(SIDE, SIDE, 1, 1)), levels, 1.0, torch.zeros(SIDE), torch.uint8
+    )
+
+
 def frame(rounds):
     photo = Image.open(PHOTO).resize((1920, 1080))
-    tensor, plain, painter = (
-        to_tensor(photo),
-        plain_network(),
-        impasto.prepare(PAINTING, device="cpu"),
-    )
-    square = torch.rand(2048, 2048).to(float_type(CPU))
-    contenders = {
-        "plain": lambda: plain(tensor),
-        "ours": lambda: painter(photo),
-        "product": lambda: square @ square,
-    }
-    times = side_by_side(contenders, rounds)
-    print(
-        f"1080p frame: plain b = 32 network {times['plain']:.2f} s, painter {times['ours']:.2f} s "
-        f"(image in, image out): {times['plain'] / times['ours']:.1f}× as fast"
+    tensor, plain = to_tensor(photo), plain_network()
+    names = ["auto", *["bfloat16"] * has_fast_bfloat16(CPU), "float32"]
+    painters = {name: impasto.prepare(PAINTING, device="cpu", precision=name) for name in names}
+    types = {name: vgg_type(CPU, name) for name in painters}
+    times = side_by_side(
+        {"plain": partial(plain, tensor)}
+        | {name: partial(painter, photo) for name, painter in painters.items()}
+        | {dtype: matrix_product(dtype) for dtype in types.values()},
+        rounds,
     )
     with FlopCounterMode(display=False) as counter:
-        painter(photo)
-    reached, ceiling = (
-        counter.get_total_flops() / times["ours"],
-        2 * len(square) ** 3 / times["product"],
-    )
-    print(
-        f"That is {reached / 1e9:.0f} GFLOP/s, {reached / ceiling:.0%} of a matrix product's "
-        f"{ceiling / 1e9:.0f}"
-    )
+        painters["float32"](photo)
+    print(f"1080p frame: plain b = 32 network {times['plain']:.2f} s")
+    for name, dtype in types.items():
+        reached, ceiling = counter.get_total_flops() / times[name], 2 * SIDE**3 / times[dtype]
+        print(
+            f"  {name}: {times[name]:.3f} s (image in, image out), "
+            f"{times['plain'] / times[name]:.1f}× as fast; {reached / 1e9:.0f} G operations a "
+            f"second, {reached / ceiling:.0%} of a {dtype} matrix product's {ceiling / 1e9:.0f}"
+        )
 
 
 def new_style(rounds):
     painting = to_tensor(Image.open(PAINTING).resize((256, 256)))
-    vgg, meta = load_vgg("vgg16", CPU, vgg_type(CPU)), read_meta(shipped("meta"), CPU)
+    plain, vgg = (load_vgg("vgg16", CPU, choose(CPU)) for choose in (float_type, vgg_type))
+    meta = read_meta(shipped("meta"), CPU)
     times = side_by_side(
         {
-            "vgg": lambda: vgg(painting, ["relu4_3"]),
+            "vgg": lambda: plain(painting, ["relu4_3"]),
             "ours": lambda: meta(Summary.of(vgg, painting)),
         },
         3 * rounds,
     )
     print(
-        f"New 256² style: {times['ours']:.3f} s, {times['ours'] / times['vgg']:.2f}× one VGG pass"
+        f"New 256² style: {times['ours']:.3f} s, "
+        f"{times['ours'] / times['vgg']:.2f}× one VGG pass in {plain.dtype}"
     )
 
 

@@ -11,6 +11,7 @@ from impasto.networks.decoder import LAYER, Autoencoder, Decoder, adain_of
 from impasto.networks.generated import convolve, fold, instance_norm, unfold
 from impasto.networks.meta import MetaConfig
 from impasto.networks.published import triangles
+from impasto.networks.shared_norm import Statistics
 from impasto.networks.style_model import StyleModel, at_style_size
 from impasto.networks.summary import Summary
 from impasto.networks.transformation import Learned, layers
@@ -119,7 +120,7 @@ def test_tiles_agree_with_one_piece(network, sampled, monkeypatch):
                 to_tensor(sample_photo(size)),
                 0,
                 tile,
-                tiling.Statistics(),
+                Statistics(),
                 lambda *_: None,
             )
             for tile in (4096, 64)
@@ -131,9 +132,7 @@ def test_tiles_agree_with_one_piece(network, sampled, monkeypatch):
 def test_sampled_statistics_stand_for_the_whole_picture(painter, monkeypatch):
     def paint():
         photo = to_tensor(sample_photo((1200, 800)))
-        return tiling.run_network(
-            painter.network(), photo, 0, None, tiling.Statistics(), lambda *_: None
-        )
+        return tiling.run_network(painter.network(), photo, 0, None, Statistics(), lambda *_: None)
 
     exact = paint()
     monkeypatch.setattr(tiling, "WHOLE_PIXELS", 100)

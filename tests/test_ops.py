@@ -11,7 +11,7 @@ from impasto.ops.colour import Palette, match_colours, with_luminance
 from impasto.ops.histograms import channel_quantiles, match_histograms
 from impasto.ops.noise import noise_at, noise_tables
 from impasto.ops.pyramid import base_size, finer_sizes
-from impasto.ops.resample import blur
+from impasto.ops.resample import blur, resize
 from impasto.ops.statistics import channel_mean, gram, moments
 from impasto.ops.tiles import spans
 
@@ -171,3 +171,10 @@ def test_grid_pattern_sees_a_lattice_and_not_a_ramp():
     # A mean over nine columns keeps a ninth of the lattice.
     assert losses.grid_pattern(lattice, 8).item() == pytest.approx(0.1 * 8 / 9, rel=0.03)
     assert losses.grid_pattern(ramp, 8).item() < 0.003
+
+
+@given(st.tuples(*[st.integers(1, 40)] * 4))
+def test_resize_is_torchs_antialiased_bicubic(sides):
+    pictures = random(2, 3, *sides[:2])
+    plain = F.interpolate(pictures, sides[2:], mode="bicubic", antialias=True)
+    assert_close(resize(pictures, sides[2:]), plain, atol=1e-5, rtol=0)

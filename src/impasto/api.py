@@ -19,8 +19,8 @@ from impasto.media.tensors import to_tensor
 from impasto.media.write import Result
 from impasto.methods.renderer import Renderer, Work
 from impasto.methods.table import Common, Finish, parse_options
+from impasto.networks.shared_norm import Statistics
 from impasto.networks.style_model import StyleModel
-from impasto.networks.tiling import Statistics
 from impasto.ops.colour import Palette, grey, match_colours
 from impasto.ops.pyramid import base_size, finer_sizes, pin_coarse, underpainting
 from impasto.ops.resample import Size
@@ -151,7 +151,7 @@ class Painter:
     @torch.no_grad()
     def _paint(self, picture: Picture, region: int | None, shot: Shot, work: Work) -> Tensor:
         def photo_at(size: Size) -> Tensor:
-            image = Picture(picture.rgb).resized(size[::-1]).rgb
+            image = picture.rgb.resize(size[::-1], Image.Resampling.LANCZOS, reducing_gap=1.5)
             return to_tensor(
                 image.convert("L").convert("RGB") if self._luminance_only else image
             ).to(self._device)

@@ -36,9 +36,10 @@ def float_type(device: torch.device, precision: str = "auto") -> torch.dtype:
     return torch.bfloat16 if wanted else torch.float32
 
 
+def takes_int8(device: torch.device, precision: str) -> bool:
+    return precision == "auto" and has_fast_int8(device)
+
+
 def vgg_type(device: torch.device, precision: str = "auto") -> torch.dtype:
     """The type that VGG runs in when it is asked for many gradients."""
-    dtype = float_type(device, precision)
-    if precision == "auto" and dtype == torch.float32 and has_fast_int8(device):
-        return torch.int8
-    return dtype
+    return torch.int8 if takes_int8(device, precision) else float_type(device, precision)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from impasto.devices import float_type, pick_device, vgg_type
+from impasto.devices import float_type, pick_device, takes_int8, vgg_type
 from impasto.errors import OptionError
 from impasto.methods.renderer import NetworkRenderer
 from impasto.methods.table import Trained
+from impasto.networks.compact_int8 import Int8Model
 from impasto.networks.style_model import StyleModel, at_style_size
 from impasto.networks.summary import Summary
 from impasto.progress import OnProgress
@@ -39,4 +40,6 @@ def prepare(
     models = [model.to(device, float_type(device, options.precision)) for model in models]
     if not all(model.fits(models[0]) for model in models):
         raise OptionError("these styles cannot be blended: their networks differ in layout")
-    return NetworkRenderer(StyleModel.blend(models, shares), options)
+    model = StyleModel.blend(models, shares)
+    in_bytes = model.architecture == "compact" and takes_int8(device, options.precision)
+    return NetworkRenderer(model, options, Int8Model(model) if in_bytes else None)

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from impasto.methods.table import Common
-from impasto.networks.style_model import Network
-from impasto.networks.tiling import Statistics, run_network
+from impasto.networks.shared_norm import Statistics
+from impasto.networks.tiling import Network, run_network
 from impasto.ops.resample import Size, size_of
 
 Report = Callable[[str, float, float, Tensor | None], None]
@@ -43,9 +43,17 @@ class Renderer(Protocol):
 class NetworkRenderer:
     network: Network
     options: Common
+    faster: Network | None = None
+    """A rougher form of the network, good enough for detail."""
+
+    def compose(self, photo: Tensor, work: Work) -> Tensor:
+        return self._run(self.network, photo, work)
+
+    def detail(self, underpainting: Tensor, work: Work) -> Tensor:
+        return self._run(self.faster or self.network, underpainting, work)
 
     @torch.no_grad()
-    def compose(self, photo: Tensor, work: Work) -> Tensor:
+    def _run(self, network: Network, photo: Tensor, work: Work) -> Tensor:
         size = size_of(photo)
 
         def on_tile(done: int, total: int) -> None:
@@ -53,6 +61,4 @@ class NetworkRenderer:
 
         seed, tile = self.options.seed, self.options.tile
         origin = round(work.travel[0] * size[0]), round(work.travel[1] * size[1])
-        return run_network(self.network, photo, seed, tile, work.statistics[size], on_tile, origin)
-
-    detail = compose
+        return run_network(network, photo, seed, tile, work.statistics[size], on_tile, origin)

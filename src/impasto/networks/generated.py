@@ -80,11 +80,16 @@ def double(features: Tensor) -> Tensor:
 
 
 def scale_and_shift(
-    mean: Tensor, variance: Tensor, gain: Tensor, bias: Tensor, dtype: torch.dtype
+    mean: Tensor, variance: Tensor, gain: Tensor, bias: Tensor
 ) -> tuple[Tensor, Tensor]:
     """A norm with known statistics, as one factor and one offset for each channel."""
     scale = gain * (variance + EPSILON).rsqrt()
-    return scale[:, None, None].to(dtype), (bias - mean * scale)[:, None, None].to(dtype)
+    return scale, bias - mean * scale
+
+
+def rescale(features: Tensor, scale: Tensor, shift: Tensor, in_place: bool = False) -> Tensor:
+    scale, shift = (vector[:, None, None].to(features.dtype) for vector in (scale, shift))
+    return torch.addcmul(shift, features, scale, out=features if in_place else None)
 
 
 def instance_norm(name: str, folded: Tensor, gain: Tensor, bias: Tensor) -> Tensor:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -18,19 +17,6 @@ STYLE_AREA = 300 * 300
 
 def at_style_size(painting: Tensor, area: float = STYLE_AREA) -> Tensor:
     return resize(painting, with_area(size_of(painting), area)).clamp(0, 1)
-
-
-class Network(Protocol):
-    """What the tiler runs. Its output at a pixel depends on the input within `reach` of it,
-    and on the whole picture only through `source` and `norm`."""
-
-    @property
-    def multiple(self) -> int: ...
-
-    @property
-    def reach(self) -> int: ...
-
-    def __call__(self, photos: Tensor, source: Palette, noise: Tensor, norm: Norm, /) -> Tensor: ...
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """Running a network over a picture of any size, with one set of statistics for all of it."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 import torch
 from torch import Tensor
 
-from impasto.networks.generated import EPSILON, scale_and_shift
-from impasto.networks.style_model import Network
+from impasto.networks.shared_norm import SharedNorm, Statistics
 from impasto.ops.colour import Palette
 from impasto.ops.noise import noise_at, noise_tables
 from impasto.ops.resample import mirrored, size_of
@@ -19,44 +19,21 @@ TILE = 896
 # often have would pass for a large dark thing, and get a halo.
 BORDER = 16
 _SAMPLES, _SAMPLE_SIDE = 36, 160
-# A large map's statistics come from evenly spaced rows, enough for about this much of it.
-_MEASURED_POSITIONS, _MEASURED_ROWS = 40_000, 32
-# How far statistics move towards each new frame: steady, yet able to follow a slow pan.
-_DRIFT = 0.03
 
 
-class Statistics:
-    """A picture's palette and the moments at each norm. Video keeps one for a whole shot."""
+class Network(Protocol):
+    """What the tiler runs. Its output at a pixel depends on the input within `reach` of it,
+    and on the whole picture only through `source` and `norm`."""
 
-    def __init__(self) -> None:
-        self.palette: Palette | None = None
-        self._moments: dict[str, tuple[Tensor, Tensor]] = {}
+    @property
+    def multiple(self) -> int: ...
 
-    def measure_palette(self, picture: Tensor) -> Palette:
-        found = Palette.sampled(picture)
-        self.palette = (
-            Palette.blend([self.palette, found], [1 - _DRIFT, _DRIFT]) if self.palette else found
-        )
-        return self.palette
+    @property
+    def reach(self) -> int: ...
 
-    def measure(self, name: str, features: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
-        # An odd step, so that the rows do not all share one phase of the network's strides.
-        step = features[:, 0].numel() // _MEASURED_POSITIONS | 1
-        rows = features[:, :, :: min(step, features.shape[2] // _MEASURED_ROWS | 1)].float()
-        rows = rows.contiguous(memory_format=torch.channels_last)
-        _, mean, inverse = torch.native_batch_norm(rows, None, None, None, None, True, 0, EPSILON)
-        variance = inverse**-2 - EPSILON
-        if name in self._moments:
-            for held, found in zip(self._moments[name], (mean, variance), strict=True):
-                held.lerp_(found, _DRIFT)
-        else:
-            self._moments[name] = mean, variance
-        return self.apply(name, features, gain, bias)
-
-    def apply(self, name: str, features: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
-        """In place: on a large map, fetching memory takes longer than the arithmetic."""
-        scale, shift = scale_and_shift(*self._moments[name], gain, bias, features.dtype)
-        return torch.addcmul(shift, features, scale, out=features)
+    def __call__(
+        self, photos: Tensor, source: Palette, noise: Tensor, norm: SharedNorm, /
+    ) -> Tensor: ...
 
 
 def run_network(
@@ -75,6 +52,7 @@ def run_network(
     """
     height, width = size = size_of(picture)
     source = statistics.measure_palette(picture)
+    measuring, known = (SharedNorm(statistics, measures) for measures in (True, False))
     values, signs = (table.to(picture.device) for table in noise_tables(seed))
     top, left = leads = [round_up(BORDER, network.multiple) + n % network.multiple for n in origin]
     framed = [
@@ -94,19 +72,17 @@ def run_network(
 
     if height * width <= WHOLE_PIXELS:
         pixels, noise = piece(slice(0, framed[0]), slice(0, framed[1]))
-        painted = network(pixels, source, noise, statistics.measure)
+        painted = network(pixels, source, noise, measuring)
         if tile is None or tile >= max(framed):
             return painted[..., top : top + height, left : left + width]
     else:
         samples = [piece(*place) for place in _sample_places(*framed)]
         pixels, noise = (torch.cat(parts) for parts in zip(*samples, strict=True))
-        network(pixels, source, noise, statistics.measure)
+        network(pixels, source, noise, measuring)
 
     def paint(rows: Span, columns: Span) -> Tensor:
         pixels, noise = piece(rows.read, columns.read)
-        return network(pixels, source, noise, statistics.apply)[
-            ..., rows.inside(), columns.inside()
-        ]
+        return network(pixels, source, noise, known)[..., rows.inside(), columns.inside()]
 
     down, across = (spans(n, tile or TILE, network.reach, network.multiple) for n in framed)
     waiting: list[tuple[int, Tensor]] = []

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from impasto.devices import float_type
 from impasto.errors import OptionError
 from impasto.networks.int8 import Int8Layer
 
@@ -63,7 +64,7 @@ class Vgg:
     ) -> None:
         self.name, self.device, self.dtype = name, device, dtype
         self._weights, self._layout = weights, layout(name)
-        self._float = torch.float32 if dtype == torch.int8 else dtype
+        self._float = float_type(device) if dtype == torch.int8 else dtype
         self._layers: dict[str, Callable[[Tensor, str], Tensor]] = {}
         self._mean = torch.tensor([0.485, 0.456, 0.406], device=device).view(1, 3, 1, 1)
         self._deviation = torch.tensor([0.229, 0.224, 0.225], device=device).view(1, 3, 1, 1)
@@ -109,14 +110,12 @@ class Vgg:
         if name not in self._layers:
             with torch.inference_mode(False):
                 weight, bias = (
-                    self._weights[f"features.{self._layout[name]}.{part}"].to(
-                        self.device, self._float
-                    )
+                    self._weights[f"features.{self._layout[name]}.{part}"].to(self.device)
                     for part in ("weight", "bias")
                 )
                 if self.dtype == torch.int8 and name != "relu1_1":
-                    self._layers[name] = Int8Layer(weight, bias)
+                    self._layers[name] = Int8Layer(weight.float(), bias.float())
                 else:
-                    weight = weight.contiguous(memory_format=torch.channels_last)
-                    self._layers[name] = partial(_convolve, weight, bias)
+                    weight = weight.to(self._float, memory_format=torch.channels_last)
+                    self._layers[name] = partial(_convolve, weight, bias.to(self._float))
         return self._layers[name]

@@ -65,12 +65,17 @@ class Palette:
         inverse: Tensor = torch.linalg.inv(self.root(floor, factor).cpu())
         return inverse.to(self.mean.device)
 
+    def whitening(
+        self, floor: float = VARIANCE_FLOOR, factor: Factor = "sqrt"
+    ) -> tuple[Tensor, Tensor]:
+        """The matrix and offset that map this palette to zero mean and unit covariance."""
+        inverse = self.inverse_root(floor, factor)
+        return inverse, -(inverse @ self.mean[..., None])[..., 0]
+
     def whiten(
         self, pictures: Tensor, floor: float = VARIANCE_FLOOR, factor: Factor = "sqrt"
     ) -> Tensor:
-        """Map pictures with this palette to zero mean and unit covariance."""
-        inverse = self.inverse_root(floor, factor)
-        return affine(pictures, inverse, -(inverse @ self.mean[..., None])[..., 0])
+        return affine(pictures, *self.whitening(floor, factor))
 
     def colour(self, white: Tensor, factor: Factor = "sqrt") -> Tensor:
         """Give whitened pictures this palette."""

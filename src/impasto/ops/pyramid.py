@@ -34,6 +34,9 @@ def pin_coarse(fine: Tensor, coarse: Tensor) -> Tensor:
 def underpainting(photo: Tensor, coarse: Tensor) -> Tensor:
     """Turn `photo` in place into the enlarged painting with the photo's finest detail on it."""
     source, target = Palette.sampled(photo), Palette.sampled(coarse)
+    width = photo.shape[3]
+    # Only the contrast is matched here: pinning brings the mean.
+    matrix = target.root() @ source.whitening()[0]
     for rows in strips(size_of(photo)):
-        photo[:, :, rows] = target.colour(source.whiten(photo[:, :, rows]))
+        photo[:, :, rows] = (matrix @ photo[:, :, rows].flatten(2)).unflatten(2, (-1, width))
     return pin_coarse(photo, coarse)

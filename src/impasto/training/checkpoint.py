@@ -53,9 +53,10 @@ def save_checkpoint(
 
 
 def read_checkpoint(path: Path) -> Stored:
-    """Version 0.1 did not record itself and had one palette weight; before 0.3 no edge term."""
+    """Version 0.1 did not record itself and had one palette weight. The edge term came with
+    0.3, and the choice at half size with 0.4."""
     stored = read_weights(path, "checkpoint")
-    config = {"palette_weight": 2.0, "edge_weight": 0.0} | stored.config
+    config = {"palette_weight": 2.0, "edge_weight": 0.0, "half_size": "patches"} | stored.config
     return replace(stored, config=config, record={"version": "0.1.0"} | stored.record)
 
 

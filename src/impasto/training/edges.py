@@ -8,16 +8,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.networks.generated import instance_norm, scale_and_shift
-from impasto.networks.style_model import Network
+from impasto.networks.generated import instance_norm, rescale, scale_and_shift
+from impasto.networks.style_model import StyleModel
 from impasto.networks.tiling import BORDER
 from impasto.ops.colour import Palette
 
-_CELL = 4
+_CELL, _LARGEST_MIDDLE = 4, 112
 
 
 def paint_with_edge_loss(
-    network: Network, photos: Tensor, noise: Tensor, weight: float
+    network: StyleModel, photos: Tensor, noise: Tensor, weight: float
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The painted crops, and how much their middles change when painted on their own."""
     source = Palette.of(photos)
@@ -32,11 +32,11 @@ def paint_with_edge_loss(
         return reuse(name, features, gain, bias)
 
     def reuse(name: str, features: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
-        scale, shift = scale_and_shift(*moments[name], gain, bias, features.dtype)
-        return torch.addcmul(shift, features, scale)
+        return rescale(features, *scale_and_shift(*moments[name], gain, bias))
 
     painted = network(photos, source, noise, measure)
-    margin = photos.shape[2] // 5 // network.multiple * network.multiple
+    side = photos.shape[2]
+    margin = max(side // 5, (side - _LARGEST_MIDDLE) // 2) // network.multiple * network.multiple
     alone = network(_inset(photos, margin), source, _inset(noise, margin), reuse)
     # What lies within the mirrored frame is never shown.
     change = _inset(alone - _inset(painted, margin), min(BORDER, margin // 2))

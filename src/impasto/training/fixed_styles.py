@@ -2,7 +2,7 @@
 
 import zlib
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from impasto.networks.transformation import Learned, layers
 from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette
 from impasto.training.data import PictureSet, chance
-from impasto.training.objective import HALF_LAYERS, Objective, Target
+from impasto.training.objective import Objective, Target
 from impasto.training.settings import FixedStylesRecipe, Recipe
 from impasto.training.task import Task, with_inset
 from impasto.weights.file import Stored
@@ -24,7 +24,7 @@ from impasto.weights.networks import read_named_styles, read_style, store_named_
 
 
 class FixedStylesTask(Task):
-    half_layers: Sequence[str] = HALF_LAYERS
+    whole_half = False
 
     def __init__(
         self,
@@ -40,8 +40,8 @@ class FixedStylesTask(Task):
             b"".join((p * 255).round().byte().cpu().numpy().tobytes() for p in paintings.values())
         )
         self._paintings = [at_style_size(painting) for painting in paintings.values()]
-        self._targets = [Target.of(vgg, painting, self.half_layers) for painting in self._paintings]
-        self._objective = Objective(vgg, recipe)
+        self._objective = Objective(vgg, recipe, self.whole_half)
+        self._targets = [self._objective.target(painting) for painting in self._paintings]
 
     @abstractmethod
     def model(self, styles: list[int]) -> StyleModel:

@@ -36,7 +36,7 @@ class ManyStylesTask(Task):
     ) -> None:
         super().__init__(recipe, photos)
         self.vgg, self.dtype, self._paintings = vgg, dtype, paintings
-        self.objective = Objective(vgg, recipe)
+        self.objective = Objective(vgg, recipe, recipe.half_size == "whole")
         self._unseen = paintings.hold_out()
         self.window = Window(
             self._make_style, recipe.window if not recipe.hold else 1, recipe.reuse
@@ -75,4 +75,4 @@ class ManyStylesTask(Task):
             painting = resize(self._paintings.draw(rng), (side, side)).clamp(0, 1)
         else:
             painting = style_crop(self._paintings, side, rng)
-        return Style(painting, Target.of(self.vgg, painting))
+        return Style(painting, self.objective.target(painting))

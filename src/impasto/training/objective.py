@@ -17,8 +17,6 @@ from impasto.training.data import chance
 from impasto.training.settings import Recipe
 
 CONTENT_LAYER = "relu3_3"
-# At half size a patch is too small for relu4_3 to say much.
-HALF_LAYERS = STYLE_LAYERS[:3]
 _QUANTILES = 32
 _RANGE_WEIGHT = 2.0
 _GRID_WEIGHT, _GRID_PERIOD = 4.0, 8
@@ -33,13 +31,6 @@ class Target:
     quantiles: Tensor
 
     @staticmethod
-    def of(vgg: Vgg, paintings: Tensor, half_layers: Sequence[str] = HALF_LAYERS) -> "Target":
-        half = Summary.of(vgg, halve(paintings), half_layers)
-        return Target(
-            Summary.of(vgg, paintings), half, losses.colour_quantiles(paintings, _QUANTILES)
-        )
-
-    @staticmethod
     def join(parts: Sequence["Target"]) -> "Target":
         return Target(
             Summary.join([part.full for part in parts]),
@@ -49,8 +40,15 @@ class Target:
 
 
 class Objective:
-    def __init__(self, vgg: Vgg, recipe: Recipe) -> None:
-        self._vgg, self._recipe = vgg, recipe
+    def __init__(self, vgg: Vgg, recipe: Recipe, whole_half: bool) -> None:
+        self._vgg, self._recipe, self._whole_half = vgg, recipe, whole_half
+        # At half size a patch is too small for relu4_3 to say much.
+        self._half_layers = STYLE_LAYERS if whole_half else STYLE_LAYERS[:3]
+
+    def target(self, paintings: Tensor) -> Target:
+        half = Summary.of(self._vgg, halve(paintings), self._half_layers)
+        quantiles = losses.colour_quantiles(paintings, _QUANTILES)
+        return Target(Summary.of(self._vgg, paintings), half, quantiles)
 
     def __call__(
         self, painted: Tensor, photos: Tensor, target: Target, samples: range
@@ -61,9 +59,10 @@ class Objective:
         rngs = [chance(recipe.seed, "patch", sample) for sample in samples]
         shown = as_shown(painted)
         full = self._vgg(patches(shown, recipe.patch, 1, rngs), STYLE_LAYERS)
-        both = patches(torch.cat([shown, photos], 1), recipe.patch * 5 // 4, 2, rngs)
+        side = 0 if self._whole_half else recipe.patch * 5 // 4
+        both = patches(torch.cat([shown, photos], 1), side, 2, rngs)
         small, small_photos = both.chunk(2, 1)
-        half = self._vgg(small, HALF_LAYERS)
+        half = self._vgg(small, self._half_layers)
         wanted = self._vgg(small_photos.detach(), [CONTENT_LAYER])[CONTENT_LAYER]
         content = losses.content_distance(half[CONTENT_LAYER], wanted).mean()
         return {

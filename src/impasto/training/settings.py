@@ -76,6 +76,11 @@ class ManyStylesRecipe(Recipe):
     style_crop: int = option(
         176, whole(32, 1024), "Side of the piece of a painting that makes a style."
     )
+    half_size: str = option(
+        "patches",
+        choice("patches", "whole"),
+        "At half size VGG judges two patches, or the whole crop and one block deeper.",
+    )
     window: int = option(256, whole(1, 4096), "Styles held in memory, at about 2 MB each.")
     reuse: int = option(8, whole(1), "Samples drawn for each new style that enters the window.")
     hold: int = option(
@@ -127,7 +132,7 @@ class Trainer:
 
 
 _GPU = {"batch": 32, "crop": 256, "patch": 0}
-_GPU_STYLES = {**_GPU, "style_crop": 256, "window": 2048, "reuse": 16}
+_GPU_STYLES = {**_GPU, "style_crop": 256, "half_size": "whole", "window": 2048, "reuse": 16}
 _PUBLISHED = {
     "network": "published",
     "objective": "paper",

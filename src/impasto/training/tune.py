@@ -39,7 +39,7 @@ _LARGEST_SUM = 5.0
 
 class TuneTask(FixedStylesTask):
     name = "tune"
-    half_layers = STYLE_LAYERS
+    whole_half = True
     recipe: TuneRecipe
     network: nn.ParameterDict
 

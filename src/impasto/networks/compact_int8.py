@@ -1,0 +1,190 @@
+"""The compact painting network in 8-bit integers, for the fine strokes of large pictures.
+
+Once a norm's statistics are known it is a factor and an offset, so a layer's convolution, norm,
+skip and ReLU become one call that reads and writes bytes. The ReLU is the bytes' floor.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from impasto.networks import compact
+from impasto.networks.int8 import Kernel
+from impasto.networks.shared_norm import SharedNorm
+from impasto.networks.style_model import StyleModel
+from impasto.ops.colour import Palette, affine
+from impasto.ops.tiles import spans
+
+# How many deviations of a typical channel, and of the whitened photo, the bytes span.
+_SPREAD, _INPUT_SPREAD = 14.0, 5.0
+_MEASURED_POSITIONS = 6_000
+_BAND_ROWS = 48
+# What zero padding spoils in these layers stays within the picture's frame.
+_LAST_LAYERS = ("mid2", "up1")
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Features as bytes, each standing for (byte − zero) × step."""
+
+    values: Tensor
+    step: float
+    zero: int
+
+    def padded(self, margin: int) -> "Levels":
+        """With that much of the edge repeated. On bytes `F.pad` takes four times as long."""
+        count, channels, height, width = self.values.shape
+        rows = self.values.new_empty(count, height + 2 * margin, width + 2 * margin, channels)
+        rows[:, margin:-margin, margin:-margin] = self.values.permute(0, 2, 3, 1)
+        for axis in (1, 2):
+            rows.narrow(axis, 0, margin).copy_(rows.narrow(axis, margin, margin))
+            rows.narrow(axis, -margin, margin).copy_(rows.narrow(axis, -2 * margin, margin))
+        return replace(self, values=rows.permute(0, 3, 1, 2))
+
+
+class Int8Model:
+    """Paints like a compact `StyleModel` of one style, to within its rounding."""
+
+    multiple, reach = compact.MULTIPLE, compact.REACH
+
+    def __init__(self, model: StyleModel) -> None:
+        self._weights = {name: weight[0] for name, weight in model.weights.items()}
+        self._palette = model.palette
+
+    def __call__(self, photos: Tensor, source: Palette, noise: Tensor, norm: SharedNorm) -> Tensor:
+        def layer(
+            name: str, features: Levels, stride: int = 1, onto: Levels | None = None
+        ) -> Levels:
+            kernel, margin = self._kernels[name], int(name in _LAST_LAYERS)
+            if not margin:
+                features = features.padded((kernel.side - 1) // 2)
+            gain, bias = self._weights[f"{name}.gain"], self._weights[f"{name}.bias"]
+            scale, shift = norm.factors(name, lambda: _sample(kernel, features, stride), gain, bias)
+            size = float(gain.square().mean().sqrt()) * _SPREAD
+            signed = name.startswith("up") or name.endswith("b")
+            return _convolve(kernel, features, size, signed, scale, shift, onto, stride, margin)
+
+        def noisy(name: str, features: Levels, coarse: Tensor) -> Levels:
+            size = float(self._weights[f"{name}.noise"].abs().max()) * _INPUT_SPREAD
+            spots = _convolve(self._kernels[f"{name}.noise"], _noise_levels(coarse), size, True)
+            return layer(name, features, 2, onto=spots)
+
+        def residual(name: str, features: Levels) -> Levels:
+            return layer(f"{name}b", layer(f"{name}a", features), onto=features)
+
+        def merge(name: str, coarse: Levels, skip: Levels) -> Levels:
+            """Doubling bilinearly is repeating each pixel, and then a blur."""
+            low = layer(name, coarse)
+            repeated = replace(low, values=F.interpolate(low.values, scale_factor=2.0))
+            margin = int(name == "up2")
+            repeated = repeated if margin else repeated.padded(1)
+            blur = self._kernels[f"{name}.blur"]
+            return _convolve(blur, repeated, 127 * low.step, False, onto=skip, margin=margin)
+
+        noise4 = F.avg_pool2d(noise, 4, divisor_override=4)
+        half = layer("down2", _input_levels(photos, source, noise), 2)
+        quarter = noisy("down4", half, noise4)
+        eighth = noisy("down8", quarter, F.avg_pool2d(noise4, 2, divisor_override=2))
+        eighth = residual("deep2", residual("deep1", eighth))
+        quarter = residual("mid4", merge("up4", eighth, quarter))
+        return self._finish(layer("up1", layer("mid2", merge("up2", quarter, half))))
+
+    def _finish(self, half: Levels) -> Tensor:
+        """Full size is held as 2 × 2 blocks in the channels, in bands that stay in cache."""
+        count, _, height, width = half.values.shape
+        double, output = self._kernels["double"], self._kernels["output"]
+        bias = self._palette.colour(self._weights["output.bias"].view(1, 3, 1, 1)).flatten()
+        bias = bias.repeat_interleave(4)
+        # From signed bytes to ones of half the step, which start at zero.
+        offset = -2 * half.zero * double.sums
+        # Two neighbours move as one double, which halves the slow, strided copy.
+        painted = torch.empty(count, 3, height, 2, width, dtype=torch.float64)
+        for rows in spans(height, _BAND_ROWS, margin=1, multiple=1):
+            blocks = double(half.values[:, :, rows.read], 2.0, offset, torch.uint8, margin=1)
+            colours = output(blocks, half.step / 2, bias, torch.float32)[:, :, rows.inside()]
+            pairs = colours.permute(0, 2, 3, 1).view(torch.float64).unflatten(3, (3, 2))
+            painted[:, :, rows.own] = pairs.permute(0, 3, 1, 4, 2)
+        return painted.view(torch.float32).flatten(2, 3)
+
+    @cached_property
+    def _kernels(self) -> dict[str, Kernel]:
+        weights = {name: self._weights[f"{name}.kernel"] for name in compact.LAYERS}
+        # On the pixels themselves, so that they need not be unshuffled.
+        weights["down2"] = F.pixel_shuffle(weights["down2"], 2)
+        for name in compact.NOISY:
+            weights[f"{name}.noise"] = self._weights[f"{name}.noise"].view(-1, 1, 1, 1)
+        weights["double"] = _doubling_into_blocks(weights["output"].shape[1])
+        colours = self._palette.root()[0] * self._weights["output.gain"]
+        weights["output"] = _on_blocks(torch.einsum("co,oihw->cihw", colours, weights["output"]))
+        kernels = {name: Kernel(weight) for name, weight in weights.items()}
+        taps = torch.tensor([0.25, 0.5, 0.25])
+        for name in ("up4", "up2"):
+            channels = compact.LAYERS[name].outputs
+            kernels[f"{name}.blur"] = Kernel(taps.outer(taps).repeat(channels, 1, 1, 1), channels)
+        return kernels
+
+
+def _convolve(
+    kernel: Kernel,
+    features: Levels,
+    size: float,
+    signed: bool,
+    scale: Tensor | float = 1.0,
+    shift: Tensor | float = 0.0,
+    onto: Levels | None = None,
+    stride: int = 1,
+    margin: int = 0,
+) -> Levels:
+    """convolution × scale + shift, which reaches `size`, added in place `onto` other features.
+    Unless it is `signed`, a ReLU follows."""
+    shift = shift - features.zero * features.step * kernel.sums * scale
+    if onto:
+        size = (size**2 + ((255 - onto.zero) * onto.step) ** 2) ** 0.5
+        shift = shift - onto.zero * onto.step
+    zero = 128 if signed else 0
+    step = max(size, 1e-6) / (255 - zero)
+    added = (onto.values, onto.step / step) if onto else None
+    factor, offset = features.step * scale / step, shift / step + zero
+    values = kernel(features.values, factor, offset, torch.uint8, stride, margin, added)
+    return Levels(values, step, zero)
+
+
+def _sample(kernel: Kernel, features: Levels, stride: int) -> Tensor:
+    """The convolution at evenly spread positions: an odd step meets every phase of the strides."""
+    step = int((features.values[:, 0].numel() / _MEASURED_POSITIONS) ** 0.5 / stride) | 1
+    step = min(step, min(features.values.shape[2:]) // (16 * stride) | 1)
+    offset = -features.zero * features.step * kernel.sums
+    return kernel(features.values, features.step, offset, torch.float32, step * stride)
+
+
+def _input_levels(photos: Tensor, source: Palette, noise: Tensor) -> Levels:
+    step = _INPUT_SPREAD / 127
+    matrix, offset = source.whitening()
+    count, _, height, width = photos.shape
+    values = torch.empty(count, height, width, 4, dtype=torch.uint8).permute(0, 3, 1, 2)
+    for rows in spans(height, _BAND_ROWS, margin=0, multiple=1):
+        white = affine(photos[:, :, rows.own], matrix / step, offset / step + 128.5)
+        for channel, levels in enumerate(white.clamp_(0, 255).unbind(1)):
+            values[:, channel, rows.own] = levels
+        values[:, 3:, rows.own] = _noise_levels(noise[:, :, rows.own]).values
+    return Levels(values, step, 128)
+
+
+def _noise_levels(noise: Tensor) -> Levels:
+    step = _INPUT_SPREAD / 127
+    return Levels((noise / step).add_(128.5).clamp_(0, 255).to(torch.uint8), step, 128)
+
+
+def _doubling_into_blocks(channels: int) -> Tensor:
+    """A 2 × 2 kernel that gives the four doubled pixels which lie between four of a map's."""
+    taps = torch.tensor([[0.75, 0.25], [0.25, 0.75]])
+    return torch.einsum("oi,yh,xw->oyxihw", torch.eye(channels), taps, taps).flatten(0, 2)
+
+
+def _on_blocks(kernel: Tensor) -> Tensor:
+    """A 3 × 3 kernel as a 2 × 2 one, from four such blocks to the four pixels in their middle."""
+    shifted = [F.pad(kernel, (x, 1 - x, y, 1 - y)) for y in (0, 1) for x in (0, 1)]
+    return F.pixel_unshuffle(torch.stack(shifted, 1).flatten(0, 1), 2)
