@@ -24,11 +24,12 @@ class Banded:
 
 
 @pytest.mark.parametrize("amount", [0, 0.5])
-def test_the_edge_loss_by_hand(amount):
-    photo = random(1, 3, 160, 160)
+@pytest.mark.parametrize(("side", "judged"), [(160, 64), (272, 80)])
+def test_the_edge_loss_by_hand(amount, side, judged):
+    photo = random(1, 3, side, side)
     _, losses = paint_with_edge_loss(Banded(amount), photo, photo[:, :1], 2)
-    # The middle has 96 rows. Of the 64 that are judged, the first 8 lie in the band.
-    assert losses["edge"].item() == pytest.approx(2 * amount * 8 / 64, abs=1e-6)
+    # The middle has 96 or 112 rows. Of those that are judged, the first 8 lie in the band.
+    assert losses["edge"].item() == pytest.approx(2 * amount * 8 / judged, abs=1e-6)
 
 
 def test_the_edge_loss_leaves_the_painting_as_it_is(painter):

@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 
 import pytest
@@ -107,3 +108,8 @@ def test_only_auto_precision_paints_detail_in_bytes(painter, monkeypatch):
     for name in ("float32", "bfloat16", "auto"):
         impasto.paint(sample_photo((800, 400)), painter.network(), device="cpu", precision=name)
     assert sizes == [(432, 832)]
+
+
+def test_a_used_painter_can_be_sent_to_another_process(painter):
+    used, photo = impasto.prepare(painter.network(), brush=2, device="cpu"), sample_photo()
+    assert gap(used(photo), pickle.loads(pickle.dumps(used))(photo)) == 0

@@ -30,7 +30,7 @@ def test_an_old_run_resumes_under_its_own_settings(cli, checkpoint):
     before = checkpoint()
     assert cli(*RESUME).code == 0
     after = checkpoint()
-    assert after.config == before.config | {"palette_weight": 2}
+    assert after.config == before.config | {"palette_weight": 2, "evenness": 0.2}
     assert (after.config["trust"], after.record["step"]) == (0.5, 3)
     assert torch.equal(after.tensors["loss/style"][:2], before.tensors["loss/style"])
 

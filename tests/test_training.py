@@ -10,12 +10,14 @@ from PIL import Image
 from support import CAFE, CHURCH, CPU, gap, random, sample_photo, wait_until
 
 import impasto
+from impasto.media.tensors import to_tensor
 from impasto.samples import PAINTINGS, PHOTOS
 from impasto.training.data import PictureSet, Window, chance
 from impasto.training.launch import launch
 from impasto.training.meta import MetaTask
 from impasto.training.muon import orthogonalise, whitener
-from impasto.training.settings import TRAINERS, MetaRecipe, Run
+from impasto.training.objective import Objective
+from impasto.training.settings import TRAINERS, MetaRecipe, Recipe, Run
 from impasto.weights.file import read_weights
 from impasto.weights.shipped import shipped
 
@@ -65,6 +67,17 @@ def test_hold_keeps_one_style_for_its_steps(vgg):
     task = MetaTask(MetaRecipe(crop=32, patch=0, style_crop=32, hold=3), *sets, vgg, torch.float32)
     styles = task.styles(range(8))
     assert [style is styles[0] for style in styles] == [True] * 6 + [False] * 2
+
+
+@pytest.mark.parametrize("style_loss", ["gram", "meanvar"])
+def test_judged_whole_a_painting_is_near_its_own_target_and_far_from_another(vgg, style_loss):
+    objective = Objective(vgg, Recipe(crop=96, patch=0, style_loss=style_loss), whole_half=True)
+    church, cafe = (to_tensor(Image.open(path).resize((96, 96))) for path in (CHURCH, CAFE))
+    targets = [objective.target(painting) for painting in (church, cafe)]
+    assert [matrix.shape[1] for matrix in targets[0].half.grams] == [64, 128, 256, 512]
+    own, other = (objective(church, church, target, range(1)) for target in targets)
+    assert own["content"] < 1e-4 and own["palette"] == 0
+    assert own["style"] < other["style"] / 2
 
 
 def test_the_papers_presets():
@@ -176,10 +189,11 @@ def test_unreadable_pictures_are_reported_and_init_is_the_start(cli, tmp_path):
             ],
             [],
         ),
+        (["meta", "--preset", "compact-large", "--batch", 2], []),
         (["adain"], ["-m", "adain"]),
         (["inverse"], ["-m", "swap", "--inverse"]),
     ],
-    ids=["shen", "gpu-recipe", "adain", "inverse"],
+    ids=["shen", "gpu-recipe", "large", "adain", "inverse"],
 )
 def test_what_is_trained_paints(cli, photo, tmp_path, training, painting):
     assert (

@@ -51,8 +51,12 @@ class Int8Model:
     multiple, reach = compact.MULTIPLE, compact.REACH
 
     def __init__(self, model: StyleModel) -> None:
+        self._model, self._palette = model, model.palette
         self._weights = {name: weight[0] for name, weight in model.weights.items()}
-        self._palette = model.palette
+
+    def __reduce__(self) -> tuple[type["Int8Model"], tuple[StyleModel]]:
+        # Packed kernels cannot be pickled, and a painter may be sent to another process.
+        return Int8Model, (self._model,)
 
     def __call__(self, photos: Tensor, source: Palette, noise: Tensor, norm: SharedNorm) -> Tensor:
         def layer(

@@ -54,9 +54,15 @@ def save_checkpoint(
 
 def read_checkpoint(path: Path) -> Stored:
     """Version 0.1 did not record itself and had one palette weight. The edge term came with
-    0.3, and the choice at half size with 0.4."""
+    0.3, and the settings of evenness and half size with 0.4."""
     stored = read_weights(path, "checkpoint")
-    config = {"palette_weight": 2.0, "edge_weight": 0.0, "half_size": "patches"} | stored.config
+    unrecorded = {
+        "palette_weight": 2.0,
+        "edge_weight": 0.0,
+        "evenness": 0.2,
+        "half_size": "patches",
+    }
+    config = unrecorded | stored.config
     return replace(stored, config=config, record={"version": "0.1.0"} | stored.record)
 
 

@@ -74,7 +74,7 @@ class Objective:
     def _style(self, features: dict[str, Tensor], target: Summary) -> Tensor:
         distances = [
             losses.sampled_distance(values[0], values[-1], wanted, self._recipe.trust)
-            for values, wanted in style_statistics(features, target, self._recipe.style_loss)
+            for values, wanted in style_statistics(features, target, self._recipe)
         ]
         return torch.stack(distances).mean()
 
@@ -103,13 +103,13 @@ def as_shown(painted: Tensor) -> Tensor:
 
 
 def style_statistics(
-    features: dict[str, Tensor], target: Summary, kind: str
+    features: dict[str, Tensor], target: Summary, recipe: Recipe
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """For each layer, a statistic as patches × paintings × ..., and the paintings' own."""
     for found, matrix, mean in zip(features.values(), target.grams, target.means, strict=True):
         rows = (-1, len(matrix))
-        if kind == "gram":
-            weight = losses.gram_weights(matrix)
+        if recipe.style_loss == "gram":
+            weight = losses.gram_weights(matrix, recipe.evenness)
             yield gram(found).unflatten(0, rows) * weight, matrix * weight
         else:
             values = moments(gram(found), channel_mean(found))

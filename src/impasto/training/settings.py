@@ -54,6 +54,9 @@ class Recipe(Options):
         "Relative distances with a palette term, or the papers' squared ones.",
     )
     style_loss: str = option("gram", choice("gram", "meanvar"), "What the style loss compares.")
+    evenness: float = option(
+        0.2, number(0.001), "How far loud channels are turned down in the relative Gram distance."
+    )
     content_weight: float = option(
         0.35, number(0), "The content-to-style ratio, α/β; tune only starts from it."
     )
@@ -132,7 +135,19 @@ class Trainer:
 
 
 _GPU = {"batch": 32, "crop": 256, "patch": 0}
-_GPU_STYLES = {**_GPU, "style_crop": 256, "half_size": "whole", "window": 2048, "reuse": 16}
+_GPU_STYLES = {**_GPU, "style_crop": 256, "window": 2048, "reuse": 16}
+_LARGE = {
+    "batch": 8,
+    "crop": 272,
+    "patch": 112,
+    "half_size": "whole",
+    "style_crop": 192,
+    "window": 128,
+    "reuse": 2,
+    "evenness": 0.02,
+    "palette_weight": 1.5,
+    "rate": 6e-4,
+}
 _PUBLISHED = {
     "network": "published",
     "objective": "paper",
@@ -148,6 +163,7 @@ _SHEN = {**_PUBLISHED, "style_input": "meanvar", "style_loss": "meanvar", "conte
 _LIU = {**_PUBLISHED, "style_input": "gram", "style_loss": "gram", "content_weight": 5e-6}
 _META_PRESETS: Mapping[str, Mapping[str, object]] = {
     "compact": {"trust": 0.3, "content_weight": 0.47, "edge_weight": 1.0},
+    "compact-large": {**_LARGE, "trust": 0.7, "content_weight": 0.28, "edge_weight": 1.0},
     "compact-gpu": {**_GPU_STYLES, "content_weight": 0.47, "edge_weight": 1.0},
     "shen-8": {**_SHEN, "width": 8},
     "shen-32": {**_SHEN, "width": 32},

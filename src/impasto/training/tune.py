@@ -102,10 +102,10 @@ class TuneTask(FixedStylesTask):
     def _style(self, full: dict[str, Tensor], half: dict[str, Tensor]) -> Tensor:
         """A crop shows too little to tell what whole pictures lack. The mean over recent crops
         does, so `trust` of the distance is measured there, while the gradient is the crop's."""
-        kind, shares, distances = self.recipe.style_loss, 2 * STYLE_SHARES, []
+        shares, distances = 2 * STYLE_SHARES, []
         layers = [
-            *style_statistics(full, self._target.full, kind),
-            *style_statistics(half, self._target.half, kind),
+            *style_statistics(full, self._target.full, self.recipe),
+            *style_statistics(half, self._target.half, self.recipe),
         ]
         for index, (values, wanted) in enumerate(layers):
             crops = values.view(-1, len(half[CONTENT_LAYER]), *wanted.shape[1:]).mean(0)
