@@ -20,7 +20,8 @@ from impasto.weights.backbone import load_vgg
 from impasto.weights.networks import read_meta
 from impasto.weights.shipped import shipped
 
-SIDE = 2048
+SIDE, WIDTH = 128, 256
+PRODUCT_OPERATIONS = 2 * 9 * WIDTH**2 * SIDE**2
 
 
 def block(inputs, outputs, side=3, stride=1):
@@ -50,14 +51,13 @@ def plain_network(b=32):
 
 
 def matrix_product(dtype):
-    if dtype != torch.int8:
-        square = torch.rand(SIDE, SIDE).to(dtype)
-        return lambda: square @ square
-    # A 1 × 1 convolution is one, and is how oneDNN multiplies bytes here.
-    levels = torch.randint(256, (1, 32, SIDE // 32, SIDE), dtype=torch.uint8).permute(0, 3, 1, 2)
-    return partial(
-        Kernel(torch.rand(SIDE, SIDE, 1, 1)), levels, 1.0, torch.zeros(SIDE), torch.uint8
-    )
+    """As a wide convolution: on some CPUs `@` reaches only a part of what that does."""
+    weight = torch.rand(WIDTH, WIDTH, 3, 3)
+    features = (torch.rand(1, SIDE + 2, SIDE + 2, WIDTH) * 255).permute(0, 3, 1, 2)
+    if dtype == torch.int8:
+        return partial(Kernel(weight), features.byte(), 1.0, torch.zeros(WIDTH), torch.uint8)
+    weight = weight.to(dtype, memory_format=torch.channels_last)
+    return partial(torch.conv2d, features.to(dtype), weight)
 
 
 def frame(rounds):
@@ -76,7 +76,10 @@ def frame(rounds):
         painters["float32"](photo)
     print(f"1080p frame: plain b = 32 network {times['plain']:.2f} s")
     for name, dtype in types.items():
-        reached, ceiling = counter.get_total_flops() / times[name], 2 * SIDE**3 / times[dtype]
+        reached, ceiling = (
+            counter.get_total_flops() / times[name],
+            PRODUCT_OPERATIONS / times[dtype],
+        )
         print(
             f"  {name}: {times[name]:.3f} s (image in, image out), "
             f"{times['plain'] / times[name]:.1f}× as fast; {reached / 1e9:.0f} G operations a "

@@ -145,8 +145,8 @@ _LARGE = {
     "window": 128,
     "reuse": 2,
     "evenness": 0.02,
-    "palette_weight": 1.5,
-    "rate": 6e-4,
+    "palette_weight": 1.0,
+    "rate": 2.4e-4,
 }
 _PUBLISHED = {
     "network": "published",
@@ -163,7 +163,7 @@ _SHEN = {**_PUBLISHED, "style_input": "meanvar", "style_loss": "meanvar", "conte
 _LIU = {**_PUBLISHED, "style_input": "gram", "style_loss": "gram", "content_weight": 5e-6}
 _META_PRESETS: Mapping[str, Mapping[str, object]] = {
     "compact": {"trust": 0.3, "content_weight": 0.47, "edge_weight": 1.0},
-    "compact-large": {**_LARGE, "trust": 0.7, "content_weight": 0.28, "edge_weight": 1.0},
+    "compact-large": {**_LARGE, "trust": 0.7, "content_weight": 0.27, "edge_weight": 1.0},
     "compact-gpu": {**_GPU_STYLES, "content_weight": 0.47, "edge_weight": 1.0},
     "shen-8": {**_SHEN, "width": 8},
     "shen-32": {**_SHEN, "width": 32},
