@@ -20,6 +20,7 @@ from impasto.ops.tiles import spans
 
 # How many deviations of a typical channel, and of the whitened photo, the bytes span.
 _SPREAD, _INPUT_SPREAD = 14.0, 5.0
+_INPUT_STEP = _INPUT_SPREAD / 127
 _MEASURED_POSITIONS = 6_000
 _BAND_ROWS = 48
 # What zero padding spoils in these layers stays within the picture's frame.
@@ -51,7 +52,7 @@ class Int8Model:
     multiple, reach = compact.MULTIPLE, compact.REACH
 
     def __init__(self, model: StyleModel) -> None:
-        self._model, self._palette = model, model.palette
+        self._model = model
         self._weights = {name: weight[0] for name, weight in model.weights.items()}
 
     def __reduce__(self) -> tuple[type["Int8Model"], tuple[StyleModel]]:
@@ -100,7 +101,7 @@ class Int8Model:
         """Full size is held as 2 × 2 blocks in the channels, in bands that stay in cache."""
         count, _, height, width = half.values.shape
         double, output = self._kernels["double"], self._kernels["output"]
-        bias = self._palette.colour(self._weights["output.bias"].view(1, 3, 1, 1)).flatten()
+        bias = self._model.palette.colour(self._weights["output.bias"].view(1, 3, 1, 1)).flatten()
         bias = bias.repeat_interleave(4)
         # From signed bytes to ones of half the step, which start at zero.
         offset = -2 * half.zero * double.sums
@@ -121,7 +122,7 @@ class Int8Model:
         for name in compact.NOISY:
             weights[f"{name}.noise"] = self._weights[f"{name}.noise"].view(-1, 1, 1, 1)
         weights["double"] = _doubling_into_blocks(weights["output"].shape[1])
-        colours = self._palette.root()[0] * self._weights["output.gain"]
+        colours = self._model.palette.root()[0] * self._weights["output.gain"]
         weights["output"] = _on_blocks(torch.einsum("co,oihw->cihw", colours, weights["output"]))
         kernels = {name: Kernel(weight) for name, weight in weights.items()}
         taps = torch.tensor([0.25, 0.5, 0.25])
@@ -165,21 +166,19 @@ def _sample(kernel: Kernel, features: Levels, stride: int) -> Tensor:
 
 
 def _input_levels(photos: Tensor, source: Palette, noise: Tensor) -> Levels:
-    step = _INPUT_SPREAD / 127
-    matrix, offset = source.whitening()
+    matrix, offset = (part / _INPUT_STEP for part in source.whitening())
     count, _, height, width = photos.shape
     values = torch.empty(count, height, width, 4, dtype=torch.uint8).permute(0, 3, 1, 2)
     for rows in spans(height, _BAND_ROWS, margin=0, multiple=1):
-        white = affine(photos[:, :, rows.own], matrix / step, offset / step + 128.5)
+        white = affine(photos[:, :, rows.own], matrix, offset + 128.5)
         for channel, levels in enumerate(white.clamp_(0, 255).unbind(1)):
             values[:, channel, rows.own] = levels
         values[:, 3:, rows.own] = _noise_levels(noise[:, :, rows.own]).values
-    return Levels(values, step, 128)
+    return Levels(values, _INPUT_STEP, 128)
 
 
 def _noise_levels(noise: Tensor) -> Levels:
-    step = _INPUT_SPREAD / 127
-    return Levels((noise / step).add_(128.5).clamp_(0, 255).to(torch.uint8), step, 128)
+    return Levels((noise / _INPUT_STEP).add_(128.5).clamp_(0, 255).byte(), _INPUT_STEP, 128)
 
 
 def _doubling_into_blocks(channels: int) -> Tensor:
