@@ -11,8 +11,8 @@ from impasto.cli.outputs import Output, default_name
 from impasto.errors import OptionError, require
 from impasto.files import free_name
 from impasto.jobs.order import Order
-from impasto.media.formats import VIDEO_SUFFIXES
-from impasto.media.read import is_animated_gif, read_picture, result_size
+from impasto.media.clips import clip_suffix, is_clip
+from impasto.media.read import read_picture, result_size
 from impasto.media.write import output_format, write_image, write_result
 from impasto.methods.table import METHODS, Finish, Optimised, parse_options
 from impasto.progress import Progress
@@ -70,9 +70,7 @@ def paint(
     finish, rest = Finish.take(values)
     order = Order(styles, method, parse_options(method, rest), finish, masks)
     inputs = [photo, *order.files()]
-    # An animated GIF is a video, unless the output's name asks for a still picture.
-    moving_output = output is None or output.suffix.lower() in (*VIDEO_SUFFIXES, ".gif")
-    is_video = photo.suffix.lower() in VIDEO_SUFFIXES or (moving_output and is_animated_gif(photo))
+    is_video = is_clip(photo, output)
     if preview_every is not None and (
         photo.is_dir() or is_video or not isinstance(order.options, Optimised)
     ):
@@ -87,7 +85,7 @@ def paint(
         )
     if cluster or overwrite:
         raise OptionError(f"{'--cluster' if cluster else '--overwrite'} applies only to a folder")
-    suffix = ".png" if not is_video else ".gif" if photo.suffix.lower() == ".gif" else ".mp4"
+    suffix = clip_suffix(photo) if is_video else ".png"
     target = Output(output, default_name([photo, styles[0]], suffix), inputs)
     if is_video:
         _paint_video(photo, target, order)
