@@ -10,38 +10,54 @@ from PIL import Image, ImageChops, ImageFilter
 from impasto.errors import PictureError
 from impasto.media.read import Source, read_picture
 
-_FEATHER = 0.005
+# Fainter than this, a mask changes nothing that can be seen.
+_FAINTEST = 3
 
 
-def read_masks(sources: Sequence[Source], size: tuple[int, int]) -> list[Image.Image]:
+def read_masks(
+    sources: Sequence[Source], size: tuple[int, int], feather: float = 0.0
+) -> list[Image.Image]:
     """Greyscale weights at `size` that add up to at most white.
 
-    Edges between two masks cross-fade. The outer edge fades inwards only, so the photo is
-    untouched wherever every mask is black.
+    Over about `feather` pixels, edges between two masks cross-fade and the outer edge fades
+    inwards, so the photo is untouched wherever every mask is black.
     """
     masks = [_read_mask(source, size) for source in sources]
     if not masks:
         return []
-    blur = ImageFilter.GaussianBlur(_FEATHER * max(size))
-    union = reduce(ImageChops.add, masks)
-    near_edge = ImageChops.subtract(union, union.filter(blur), scale=0.5)
-    cover = ImageChops.subtract(union, near_edge)
+    cover = reduce(ImageChops.add, masks)
+    blur = ImageFilter.GaussianBlur(min(feather, max(size)) / 2)
+    if feather:
+        near_edge = ImageChops.subtract(cover, cover.filter(blur), scale=0.5)
+        cover = ImageChops.subtract(cover, near_edge)
     if len(masks) == 1:
         return [cover]
-    soft = [np.asarray(mask.filter(blur)) for mask in masks]
-    scale = np.asarray(cover) / np.maximum(np.sum(soft, 0, dtype=np.float32), 1)
-    return [Image.fromarray((part * scale + 1e-3).astype(np.uint8)) for part in soft]
+    return _shared(cover, [mask.filter(blur) for mask in masks] if feather else masks)
+
+
+def _shared(cover: Image.Image, claims: Sequence[Image.Image]) -> list[Image.Image]:
+    """Each takes its part of what the earlier ones left, so that rounding loses nothing."""
+    left = np.array(cover)
+    unmet = sum(np.asarray(claim, np.uint16) for claim in claims)
+    shares = []
+    for claim in map(np.asarray, claims):
+        share = (left.astype(np.uint16) * claim // np.maximum(unmet, 1)).astype(np.uint8)
+        left -= share
+        unmet -= claim
+        shares.append(Image.fromarray(share))
+    return shares
 
 
 def _read_mask(source: Source, size: tuple[int, int]) -> Image.Image:
     picture = read_picture(source)
-    mask = picture.rgb.convert("L")
-    if picture.alpha is not None:
-        mask = ImageChops.multiply(mask, picture.alpha)
+    name = source if isinstance(source, str | os.PathLike) else "the mask"
+    mask = picture.alpha or picture.rgb.convert("L")
+    if not any(mask.histogram()[_FAINTEST:]):
+        blank = "transparent" if picture.alpha else "black"
+        raise PictureError(f"cannot use {name}: it selects nothing, as it is {blank} all over")
     # A smaller or larger copy of the same frame is fine, give or take its rounding.
     slack = max(sum(size), sum(mask.size)) + 0.02 * mask.width * size[1]
     if abs(mask.width * size[1] - mask.height * size[0]) > slack:
-        name = source if isinstance(source, str | os.PathLike) else "the mask"
         raise PictureError(
             f"cannot use {name}: at {mask.width} × {mask.height} it has another shape "
             f"than the photo's {size[0]} × {size[1]}"

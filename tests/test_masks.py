@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from PIL import Image
+from support import gap, levels, sample_photo
+
+from impasto.errors import PictureError
+from impasto.media.masks import read_masks
+
+SIZE = (120, 40)
+
+
+def band(start, stop):
+    mask = Image.new("L", SIZE)
+    mask.paste(255, (start, 0, stop, SIZE[1]))
+    return mask
+
+
+def test_a_cutout_is_its_alpha():
+    cutout = sample_photo(SIZE)
+    cutout.putalpha(band(0, 60))
+    assert gap(*read_masks([cutout], SIZE), band(0, 60)) == 0
+
+
+def test_an_opaque_mask_is_its_brightness_up_to_its_edge():
+    assert gap(*read_masks([band(0, 60).convert("RGBA")], SIZE), band(0, 60)) == 0
+
+
+@pytest.mark.parametrize("colour", [(0, 0, 0, 255), (1, 1, 1, 255), (255, 255, 255, 0)])
+def test_a_mask_that_selects_nothing_is_refused(colour):
+    with pytest.raises(PictureError, match="selects nothing"):
+        read_masks([band(0, 60), Image.new("RGBA", SIZE, colour)], SIZE)
+
+
+def test_a_feather_fades_inwards():
+    row = levels(*read_masks([band(0, 60)], SIZE, feather=10))[0]
+    assert (row[:44] == 255).all() and (row[60:] == 0).all()
+    assert 255 > row[52] > row[55] > row[58] > 0
+
+
+@pytest.mark.parametrize("feather", [0, 10])
+@pytest.mark.parametrize("overlap", [0, 30])
+def test_neighbours_leave_no_seam_and_never_paint_twice(feather, overlap):
+    masks = [band(0, 40 + overlap), band(40, 80), band(80 - overlap, 120)]
+    shares = np.array([levels(share) for share in read_masks(masks, SIZE, feather)])
+    assert (shares.sum(0) == 255).all()
+    assert (shares[0, :, :20] == 255).all() and (shares[2, :, 100:] == 255).all()
+    assert (shares[1, :, 38] > 0).all() == bool(feather)
