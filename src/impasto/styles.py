@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from impasto.errors import OptionError
+from impasto.media.borders import without_border
 from impasto.media.read import Source, read_picture
 from impasto.media.tensors import to_tensor
 from impasto.methods.table import METHODS, Common
@@ -28,6 +29,7 @@ RECOLOUR_FLOOR = 0.004**2
 def read_painting(source: Source, device: torch.device) -> Tensor:
     picture = read_picture(source)
     image = picture.on_white()
+    image = without_border(image.crop(picture.alpha.getbbox()) if picture.alpha else image)
     shrink = min(1.0, (_LARGEST_AREA / (image.width * image.height)) ** 0.5)
     return to_tensor(image.resize(scaled(image.size, shrink), reducing_gap=3)).to(device)
 
