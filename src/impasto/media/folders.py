@@ -18,7 +18,10 @@ def find_pictures(folder: Path, enter: Callable[[Path], bool] = lambda _: True) 
     found: list[Path] = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = [f for f in folders if f[0] != "." and enter(Path(parent, f))]
-        found += [
-            Path(parent, n) for n in names if n[0] != "." and Path(n).suffix.lower() in FORMATS
-        ]
+        found += [Path(parent, n) for n in names if n[0] != "." and _is_picture(Path(parent, n))]
     return sorted(found)
+
+
+def _is_picture(path: Path) -> bool:
+    """Not a pipe or a device, which could block. A dangling link counts, so that it is reported."""
+    return path.suffix.lower() in FORMATS and (os.path.isfile(path) or not os.path.exists(path))
