@@ -1,15 +1,23 @@
+import io
+import os
 import struct
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import png
 import pytest
 import tifffile
+import torch
 from PIL import Image, ImageCms
 from support import gap, levels, sample_photo
 
 from impasto.errors import PictureError
-from impasto.media.formats import enable_heic
+from impasto.media.folders import find_pictures
 from impasto.media.read import read_picture
+from impasto.media.write import write_image
 
 TURNS = [None, 0, 3, 1, 5, 2, 6, 4]  # Pillow's transposition that each EXIF orientation undoes.
 
@@ -99,8 +107,8 @@ def test_no_private_metadata_reaches_the_output(cli, tmp_path, style_file, suffi
         tmp_path / "a.jpg", exif=exif, comment="SECRET", xmp=b"SECRET", dpi=(300, 300)
     )
     assert cli("paint", "a.jpg", style_file, "-o", f"out.{suffix}", "--strength", 0).code == 0
-    enable_heic("testing")
-    result = Image.open(tmp_path / f"out.{suffix}")
+    opener = pillow_heif.HeifImageFile if suffix == "heic" else Image.open
+    result = opener(tmp_path / f"out.{suffix}")
     assert b"SECRET" not in (tmp_path / f"out.{suffix}").read_bytes()
     assert not result.getexif().get_ifd(0x8825)
     if suffix in ("png", "jpg", "tif"):
@@ -127,9 +135,8 @@ def test_sixteen_bits(cli, tmp_path, style_file, suffix):
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "bmp", "gif", "avif", "heic"])
 def test_truncated_files(cli, tmp_path, style_file, suffix):
-    enable_heic("testing")
     path = tmp_path / f"cut.{suffix}"
-    sample_photo((200, 150)).save(path)
+    write_image(sample_photo((200, 150)), path)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     assert cli("paint", path, style_file, "-o", "out.png").refused(path.name, "damaged")
     assert not (tmp_path / "out.png").exists()
@@ -147,3 +154,95 @@ def test_the_pixel_limit_is_read_from_the_header(cli, tmp_path, style_file, side
             ],
         )
     assert cli("paint", "huge.png", style_file).refused("huge.png", "250 megapixels")
+
+
+@pytest.mark.parametrize("open_ended", [False, True])
+def test_a_tiled_heic_is_refused_wherever_it_is_cut(open_ended):
+    file = io.BytesIO()
+    pillow_heif.from_pillow(sample_photo((192, 128))).save(file, tile_size=64)
+    data = file.getvalue()
+    if open_ended:  # A box of size 0 runs to the end of the file, wherever that is.
+        start = data.index(b"mdat")
+        data = data[: start - 4] + bytes(4) + data[start:]
+    assert gap(read_picture(data + b"a trailer").rgb, sample_photo((192, 128))) < 8
+    for length in range(len(data) - 1, 0, -37):
+        with pytest.raises(PictureError, match="damaged"):
+            read_picture(data[:length])
+
+
+@pytest.mark.parametrize("suffix", ["png", "heic", "tif"])
+def test_the_hosts_pixel_limit_applies(tmp_path, monkeypatch, suffix):
+    write_image(sample_photo(), tmp_path / f"a.{suffix}")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with pytest.raises(PictureError, match=r"set PIL\.Image\.MAX_IMAGE_PIXELS"):
+        read_picture(tmp_path / f"a.{suffix}")
+
+
+def test_reading_and_writing_leave_the_host_alone(tmp_path):
+    script = """
+import pathlib, sys, warnings
+from PIL import Image
+limit = Image.MAX_IMAGE_PIXELS
+from impasto.media.read import read_picture
+from impasto.media.write import write_image
+write_image(Image.new("RGB", (8, 8)), pathlib.Path("a.heic"))
+warnings.catch_warnings = None
+read_picture("a.heic")
+print(Image.MAX_IMAGE_PIXELS == limit, "HEIF" in Image.OPEN, "torch" in sys.modules)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert printed.split() == ["True", "False", "False"]
+
+
+def test_bytes_and_open_files(photo):
+    reader, writer = os.pipe()
+    with open(writer, "wb") as file:
+        sample_photo((8, 8)).save(file, "PNG")
+    with open(reader, "rb") as pipe, photo.open("rb") as file:
+        assert gap(read_picture(pipe).rgb, sample_photo((8, 8))) == 0
+        for same in (photo.read_bytes(), file, file):
+            assert gap(read_picture(same).rgb, photo) == 0
+        assert not pipe.closed and not file.closed
+    with photo.open() as text, pytest.raises(PictureError, match="binary mode"):
+        read_picture(text)
+
+
+def test_tensors():
+    array = np.array(sample_photo())
+    tensor = torch.from_numpy(array).permute(2, 0, 1)
+    for same in (tensor, tensor[None], (tensor / 255).requires_grad_(), (tensor / 255).bfloat16()):
+        assert gap(read_picture(same).rgb, array) < 0.1
+    assert gap(read_picture(tensor[:1]).rgb, array[..., [0, 0, 0]]) == 0
+    assert gap(read_picture(tensor[[0, 1, 2, 0]]).alpha, array[..., 0]) == 0
+    for wrong in (tensor.float(), tensor.permute(1, 2, 0), tensor.expand(2, -1, -1, -1)):
+        with pytest.raises(PictureError, match="a tensor must be"):
+            read_picture(wrong)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs named pipes")
+def test_a_named_pipe_hangs_nothing(tmp_path, photo):
+    os.mkfifo(tmp_path / "pipe.png")
+    (tmp_path / "dangling.png").symlink_to("nowhere")
+    assert find_pictures(tmp_path) == [tmp_path / "dangling.png", photo]
+    with pytest.raises(PictureError, match="empty"):
+        read_picture(tmp_path / "pipe.png")
+
+
+@pytest.mark.parametrize(
+    "container", ["mp4", "mov", "matroska", "avi", "mpegts", "mpeg", "asf", "3gp"]
+)
+def test_a_video_is_called_a_video(container):
+    import av
+
+    file = io.BytesIO()
+    with av.open(file, "w", container) as clip:
+        stream = clip.add_stream("mpeg4", rate=25, width=64, height=48)
+        clip.mux(stream.encode(av.VideoFrame.from_image(sample_photo((64, 48)))) + stream.encode())
+    with pytest.raises(PictureError, match="it is a video"):
+        read_picture(file)
+
+
+@pytest.mark.parametrize("kind", [str, Path])
+def test_a_url_is_called_a_url(kind):
+    with pytest.raises(PictureError, match="it is a URL"):
+        read_picture(kind("https://example.invalid/a.jpg"))

@@ -31,8 +31,5 @@ FORMATS = {
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".webm", ".mkv")
 
 
-def enable_heic(purpose: str) -> None:
+def require_heic(purpose: str) -> None:
     require(purpose, "heic", "pillow_heif")
-    import pillow_heif
-
-    pillow_heif.register_heif_opener()

@@ -1,4 +1,4 @@
-"""Bringing HDR and wide-gamut video into sRGB."""
+"""Bringing HDR and wide-gamut pictures and video into sRGB."""
 
 from functools import lru_cache
 
@@ -10,9 +10,10 @@ Values = NDArray[np.float64]
 
 # Code points of ITU-T H.273.
 PQ, HLG = 16, 18
-BT2020, DISPLAY_P3 = 9, 12
+BT2020, DCI_P3, DISPLAY_P3 = 9, 11, 12
 _TO_SRGB = {
     BT2020: [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]],
+    DCI_P3: [[1.1575, -0.155, -0.0025], [-0.0415, 1.0456, -0.0041], [-0.018, -0.0786, 1.0966]],
     DISPLAY_P3: [[1.2249, -0.2249, 0.0], [-0.0421, 1.0421, 0.0], [-0.0196, -0.0786, 1.0983]],
 }
 _WHITE_NITS = 203
@@ -54,7 +55,7 @@ def to_srgb(signal: Values, transfer: int, primaries: int) -> Values:
 
 @lru_cache(maxsize=4)
 def srgb_filter(transfer: int, primaries: int) -> ImageFilter.Color3DLUT | None:
-    """None for ordinary video, which needs no change."""
+    """None for ordinary colours, which need no change."""
     if transfer not in (PQ, HLG) and primaries not in _TO_SRGB:
         return None
     blue, green, red = np.meshgrid(*[np.linspace(0, 1, _GRID)] * 3, indexing="ij")

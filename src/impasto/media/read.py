@@ -2,28 +2,26 @@
 
 import io
 import os
-import warnings
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageCms, ImageOps, ImageStat, UnidentifiedImageError
+from PIL import Image, ImageCms, ImageOps, ImageStat
 
 from impasto.errors import OptionError, PictureError
-from impasto.files import cause
-from impasto.media.formats import FORMATS, enable_heic
+from impasto.media.arrays import TorchTensor, from_array, from_tensor
+from impasto.media.decode import COLOUR_CODES, check_size, decoding, read_header
+from impasto.media.decode import MAX_PIXELS as MAX_PIXELS
+from impasto.media.hdr import HLG, PQ, srgb_filter
 
-MAX_PIXELS = 250_000_000
-# Pillow's own limit would refuse a 200 MP phone photo.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-
-_HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypmsf1", b"ftyphevc")
 _SRGB = ImageCms.createProfile("sRGB")
+# A Path turns :// into :/, and a scheme of one letter is a Windows drive.
+_URL = re.compile(r"[a-z][a-z0-9+.-]+:[/\\]|data:image", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -46,42 +44,57 @@ class Picture:
         return replace(self, rgb=self.rgb.resize(size, Image.Resampling.LANCZOS), alpha=alpha)
 
 
-Source = str | os.PathLike[str] | Image.Image | NDArray[Any] | Picture
+Source = (
+    str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | NDArray[Any] | TorchTensor | Picture
+)
 
 
 def read_picture(source: Source) -> Picture:
     if isinstance(source, Picture):
         return source
+    if isinstance(source, str | os.PathLike):
+        with _opened(source) as file:
+            return read_stream(file, source)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return read_stream(io.BytesIO(source), "the picture")
     if isinstance(source, np.ndarray):
-        source = _from_array(source)
+        source = from_array(source)
+    elif isinstance(source, TorchTensor):
+        source = from_tensor(source)
     if isinstance(source, Image.Image):
-        with _decoding("the picture"):
-            return _as_shown(_checked(source, "the picture").copy(), source)
-    if not isinstance(source, str | os.PathLike):
+        check_size(source.size, "the picture")
+        with decoding("the picture"):
+            return _as_shown(source.copy())
+    if not hasattr(source, "read"):
         raise PictureError(
-            f"a picture is a path, a PIL image or an array, not {type(source).__name__}"
+            "a picture is a path, bytes, a binary file, a PIL image, an array or a tensor, "
+            f"not {type(source).__name__}"
         )
-    with _decoding(source), Path(source).open("rb") as file:
-        return read_stream(file, source)
+    name = getattr(source, "name", None)
+    return read_stream(source, name if isinstance(name, str) else "the picture")
 
 
 def read_stream(file: IO[bytes], name: object) -> Picture:
-    with _decoding(name):
-        image = _open(file, name)
-        return _as_shown(image, image)
+    """From its start if the file can seek, as Pillow does. The file stays open."""
+    if isinstance(file, io.TextIOBase) or getattr(file, "closed", False):
+        raise PictureError(f"cannot read {name}: the file must be open in binary mode")
+    with decoding(name):
+        if not (hasattr(file, "seekable") and file.seekable()):
+            file = io.BytesIO(file.read())
+        return _as_shown(read_header(file, name).decode())
 
 
 def picture_size(path: Path) -> tuple[int, int]:
     """The stored size, from the header alone."""
-    with _decoding(path), path.open("rb") as file:
-        return _open(file, path).size
+    with _opened(path) as file:
+        return read_header(file, path).size
 
 
 def is_animated_gif(path: Path) -> bool:
-    if path.suffix.lower() != ".gif" or path.is_dir():
+    if path.suffix.lower() != ".gif" or not os.path.isfile(path):
         return False
-    with _decoding(path), path.open("rb") as file:
-        return bool(getattr(_open(file, path), "is_animated", False))
+    with _opened(path) as file:
+        return bool(getattr(read_header(file, path).decode(), "is_animated", False))
 
 
 def result_size(size: tuple[int, int], long_side: int | None) -> tuple[int, int]:
@@ -94,59 +107,27 @@ def result_size(size: tuple[int, int], long_side: int | None) -> tuple[int, int]
 
 
 @contextmanager
-def _decoding(name: object) -> Iterator[None]:
-    try:
-        # Pillow warns of flaws in metadata that is dropped anyway.
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except Image.DecompressionBombError as error:
-        raise _too_large(name) from error
-    except UnidentifiedImageError as error:
-        raise PictureError(f"cannot read {name}: not a picture, or a damaged one") from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        damaged = "" if getattr(error, "errno", None) else "truncated or damaged: "
-        raise PictureError(f"cannot read {name}: {damaged}{cause(error)}") from error
+def _opened(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    if _URL.match(str(path)) and not os.path.exists(path):
+        raise PictureError(f"cannot read {path}: it is a URL; download the picture first")
+    with decoding(path), open(path, "rb", opener=_open_at_once) as file:
+        if file.isatty():
+            raise PictureError(f"cannot read {path}: it is a terminal")
+        yield file
 
 
-def _too_large(name: object) -> PictureError:
-    return PictureError(f"cannot read {name}: over the limit of {MAX_PIXELS // 10**6} megapixels")
+def _open_at_once(path: str | os.PathLike[str], flags: int) -> int:
+    """A plain open waits for ever on a named pipe that nothing writes to."""
+    if os.name != "posix":
+        return os.open(path, flags)
+    descriptor = os.open(path, flags | os.O_NONBLOCK)
+    os.set_blocking(descriptor, True)
+    return descriptor
 
 
-def _checked(image: Image.Image, name: object) -> Image.Image:
-    if image.width * image.height > MAX_PIXELS:
-        raise _too_large(name)
-    if not image.width * image.height:
-        raise PictureError(f"cannot read {name}: it has no pixels")
-    return image
-
-
-def _open(file: IO[bytes], name: object) -> Image.Image:
-    head = file.read(32)
-    if not head:
-        raise PictureError(f"cannot read {name}: the file is empty")
-    # Only the formats named: some of Pillow's others run outside programs.
-    formats = list(dict.fromkeys(f.name for f in FORMATS.values() if f.name != "HEIF"))
-    if head[4:12] in _HEIC_BRANDS and b"avif" not in head:
-        enable_heic(f"reading {name}")
-        formats = ["HEIF"]
-    return _checked(Image.open(file, formats=formats), name)
-
-
-def _from_array(array: NDArray[Any]) -> Image.Image:
-    if array.ndim not in (2, 3) or array.shape[2:] not in ((), (1,), (3,), (4,)):
-        raise PictureError(f"an array must be H × W, H × W × 3 or H × W × 4, not {array.shape}")
-    if array.dtype != np.uint8:
-        values = array / (65535 if array.dtype == np.uint16 else 1)
-        if not np.all((values > -0.01) & (values < 1.01)):
-            raise PictureError("an array must be uint8, uint16, or floats from 0 to 1")
-        array = (values.clip(0, 1) * 255).round().astype(np.uint8)
-    return Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
-
-
-def _as_shown(image: Image.Image, original: Image.Image) -> Picture:
+def _as_shown(image: Image.Image) -> Picture:
     image.load()
-    dpi = _dpi(original)
-    profile = image.info.get("icc_profile")
+    dpi, profile, codes = _dpi(image), image.info.get("icc_profile"), image.info.get(COLOUR_CODES)
     ImageOps.exif_transpose(image, in_place=True)
     image = _eight_bit(image)
     alpha = None
@@ -154,7 +135,7 @@ def _as_shown(image: Image.Image, original: Image.Image) -> Picture:
         image = image.convert("LA" if image.mode in ("1", "L", "LA", "La") else "RGBA")
         alpha = image.getchannel("A")
         image = image.convert(image.mode[:-1])
-    rgb = _to_srgb(image, profile)
+    rgb = _to_srgb(image, profile, codes)
     rgb.info = {}
     if alpha is None or alpha.getextrema() == (255, 255):
         return Picture(rgb, None, dpi)
@@ -183,15 +164,19 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     return grey
 
 
-def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+def _to_srgb(
+    image: Image.Image, profile: bytes | None, codes: tuple[int, int] | None
+) -> Image.Image:
+    # A profile beside HDR codes is only a fallback for viewers that do not know them.
+    if codes and (codes[0] in (PQ, HLG) or not profile) and (table := srgb_filter(*codes)):
+        return image.convert("RGB").filter(table)
     if image.mode not in ("RGB", "L", "CMYK"):
         image = image.convert("RGB")
     if profile:
-        try:
-            converted = ImageCms.profileToProfile(
-                image, io.BytesIO(profile), _SRGB, outputMode="RGB"
+        # Viewers also ignore a profile that is broken or does not fit the pixels.
+        with suppress(ImageCms.PyCMSError):
+            image = (
+                ImageCms.profileToProfile(image, io.BytesIO(profile), _SRGB, outputMode="RGB")
+                or image
             )
-            image = converted or image
-        except ImageCms.PyCMSError:
-            pass  # Viewers also ignore a profile that is broken or does not fit the pixels.
     return image if image.mode == "RGB" else image.convert("RGB")

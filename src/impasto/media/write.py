@@ -10,7 +10,7 @@ from PIL import Image
 
 from impasto.errors import OutputError
 from impasto.files import atomic, cause
-from impasto.media.formats import FORMATS, Format, enable_heic
+from impasto.media.formats import FORMATS, Format, require_heic
 from impasto.media.read import Picture
 
 INCHES_PER_METRE = 1 / 0.0254
@@ -43,7 +43,7 @@ def output_format(path: Path, size: tuple[int, int] = (1, 1), bits: int = 8) -> 
     if bits == 16 and not found.sixteen_bit:
         raise OutputError(f"cannot write {path}: only PNG and TIFF hold 16 bits")
     if found.name == "HEIF":
-        enable_heic(f"writing {path}")
+        require_heic(f"writing {path}")
     return found
 
 
@@ -69,7 +69,12 @@ def _encode_image(image: Image.Image, path: Path, file: IO[bytes]) -> None:
     elif image.mode == "RGBA" and not found.alpha:
         image = Picture(image.convert("RGB"), image.getchannel("A")).on_white()
     try:
-        image.save(file, found.name, **settings)
+        if found.name == "HEIF":
+            import pillow_heif
+
+            pillow_heif.from_pillow(image).save(file, **settings)
+        else:
+            image.save(file, found.name, **settings)
     except (ValueError, RuntimeError) as error:
         raise OutputError(f"cannot write {path}: {cause(error)}") from error
 
