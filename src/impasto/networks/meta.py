@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from impasto.networks import compact
+from impasto.networks.factored import FactoredMeta
 from impasto.networks.generated import Conv, Weights
 from impasto.networks.published import PublishedMeta
 from impasto.networks.style_input import MOMENT_VALUES, POOLED_SIDES, pool_grams
@@ -131,6 +132,9 @@ class CompactMeta(nn.Module):
         }
 
 
+MetaNetwork = CompactMeta | FactoredMeta | PublishedMeta
+
+
 @dataclass(frozen=True)
 class MetaConfig:
     network: str = "compact"
@@ -138,7 +142,8 @@ class MetaConfig:
     width: int | None = None
     """The papers' b, for the published network."""
 
-    def build(self) -> CompactMeta | PublishedMeta:
+    def build(self) -> MetaNetwork:
         if self.network == "compact":
             return CompactMeta(self.style_input)
-        return PublishedMeta(self.width or 8, self.style_input)
+        layout = FactoredMeta if self.network == "factored" else PublishedMeta
+        return layout(self.width or 8, self.style_input)

@@ -16,6 +16,20 @@ def triangles(summary: Summary) -> list[Tensor]:
     return [g[:, *torch.triu_indices(*g.shape[1:])] for g in pool_grams(summary.grams)]
 
 
+def published_inputs(summary: Summary, style_input: str) -> list[Tensor]:
+    return triangles(summary) if style_input == "gram" else [torch.cat(summary.moments(), 1)]
+
+
+def with_plain_norms(kernels: dict[str, Tensor]) -> Weights:
+    """The papers generate only kernels, so each norm has a gain of one and no bias."""
+    weights = {}
+    for name, kernel in kernels.items():
+        weights[f"{name}.kernel"] = kernel
+        weights[f"{name}.gain"] = kernel.new_ones(kernel.shape[:2])
+        weights[f"{name}.bias"] = kernel.new_zeros(kernel.shape[:2])
+    return weights
+
+
 class PublishedMeta(nn.Module):
     """A dense layer of 14 × 128, then one dense head from each 128 to one layer's kernel."""
 
@@ -37,17 +51,14 @@ class PublishedMeta(nn.Module):
         self.heads = nn.ModuleList(nn.Linear(GROUP, c.outputs * c.fan_in) for c in convs.values())
 
     def forward(self, summary: Summary) -> Weights:
-        inputs = (
-            triangles(summary) if self.style_input == "gram" else [torch.cat(summary.moments(), 1)]
-        )
+        inputs = published_inputs(summary, self.style_input)
         parts = [dense(values) for dense, values in zip(self.hidden, inputs, strict=True)]
         groups = torch.cat([part.unflatten(1, (len(self.convs), -1)) for part in parts], 2).relu()
-        count = len(groups)
-        weights: Weights = self.outer(groups.new_ones(count, 1))
-        for (name, conv), head, group in zip(
-            self.convs.items(), self.heads, groups.unbind(1), strict=True
-        ):
-            weights[f"{name}.kernel"] = head(group).view(count, *conv.shape)
-            weights[f"{name}.gain"] = groups.new_ones(count, conv.outputs)
-            weights[f"{name}.bias"] = groups.new_zeros(count, conv.outputs)
-        return weights
+        kernels = {
+            name: head(group).view(-1, *conv.shape)
+            for (name, conv), head, group in zip(
+                self.convs.items(), self.heads, groups.unbind(1), strict=True
+            )
+        }
+        outer: Weights = self.outer(groups.new_ones(len(groups), 1))
+        return outer | with_plain_norms(kernels)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from impasto.errors import WeightsError
-from impasto.networks.meta import CompactMeta, MetaConfig
+from impasto.networks.meta import MetaConfig, MetaNetwork
 from impasto.networks.published import PublishedMeta
 from impasto.networks.style_model import StyleModel
 from impasto.networks.summary import Summary
@@ -27,7 +27,7 @@ _FIT_STYLES = 256
 class MetaTask(ManyStylesTask):
     name = "meta"
     recipe: MetaRecipe
-    network: CompactMeta | PublishedMeta
+    network: MetaNetwork
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class MetaTask(ManyStylesTask):
                     f"cannot start from {init}: it is another network, {stored.config}"
                 )
             fill(self.network, stored, init)
-        elif isinstance(self.network, CompactMeta):
+        elif not isinstance(self.network, PublishedMeta):
             count = min(self.recipe.window, _FIT_STYLES)
             self.network.fit(Summary.join([self.window[i].target.full for i in range(count)]))
 

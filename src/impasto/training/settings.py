@@ -94,7 +94,9 @@ class ManyStylesRecipe(Recipe):
 @dataclass(frozen=True)
 class MetaRecipe(ManyStylesRecipe):
     network: str = option(
-        "compact", choice("compact", "published"), "The small layout that ships, or the papers'."
+        "compact",
+        choice("compact", "factored", "published"),
+        "The small layout, or the papers' with factored or plain dense layers.",
     )
     width: int | None = option(None, whole(1, 64), "b, for the published network.")
     style_input: str = option("gram", choice("gram", "meanvar"), "What the meta network reads.")
@@ -103,7 +105,7 @@ class MetaRecipe(ManyStylesRecipe):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.width and self.network == "compact":
-            raise OptionError("--width applies only to --network published")
+            raise OptionError("--width does not apply to --network compact")
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from impasto.networks.decoder import Decoder
-from impasto.networks.meta import CompactMeta, MetaConfig
-from impasto.networks.published import PublishedMeta
+from impasto.networks.meta import MetaConfig, MetaNetwork
 from impasto.networks.style_model import StyleModel
 from impasto.networks.transformation import Learned, layers
 from impasto.ops.colour import Palette
@@ -33,14 +32,12 @@ def store_meta(network: nn.Module, config: MetaConfig) -> Stored:
     return Stored("meta", asdict(config), halved(network))
 
 
-def read_meta(path: Path, device: torch.device) -> CompactMeta | PublishedMeta:
+def read_meta(path: Path, device: torch.device) -> MetaNetwork:
     return _read_meta(path, last_changed(path), device)
 
 
 @lru_cache(maxsize=1)
-def _read_meta(
-    path: Path, changed: int | None, device: torch.device
-) -> CompactMeta | PublishedMeta:
+def _read_meta(path: Path, changed: int | None, device: torch.device) -> MetaNetwork:
     stored = read_weights(path, "meta")
     # Building draws random weights, which must not disturb the caller's generator.
     with rebuilding(path), torch.random.fork_rng([]):
