@@ -1,6 +1,6 @@
 """Which runs test Liu's claims, and at what size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from impasto.samples import PAINTINGS
 from impasto.training.settings import TRAINERS
@@ -60,9 +60,13 @@ class Trial:
     def trainer(self):
         return "johnson" if self.network == "johnson" else "meta"
 
+    def given(self):
+        given = {"preset": self.preset, **self.settings, "seed": self.seed}
+        unused = ("window", "reuse") if self.network == "published" else ("reuse",)
+        return {k: v for k, v in given.items() if not (given.get("hold") and k in unused)}
+
     def recipe(self, **changes):
-        given = {**self.settings, "seed": self.seed, **changes}
-        return TRAINERS[self.trainer].parse(self.trainer, self.preset, given)
+        return replace(TRAINERS[self.trainer].parse(self.given(), self.trainer), **changes)
 
 
 def trials(size):

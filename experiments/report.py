@@ -8,6 +8,7 @@ from plan import ARMS, OTHER_RATIOS, RATIO, SEEDS
 from scores import read_losses
 from work import SHOWN, square
 
+from impasto.files import Output
 from impasto.media.charts import draw_curves
 from impasto.media.sheets import draw_sheet
 from impasto.media.write import write_image
@@ -63,7 +64,7 @@ def write_report(bench, trials, times):
     tables["ratio"] = _score_table(bench, {label: [name] for label, name in sweep.items()})
     tables["time"] = _table(["", "ms"], [[name, f"{1000 * t:,.0f}"] for name, t in times.items()])
     text = "\n\n".join(f"## {title}\n\n{table}" for title, table in tables.items())
-    (bench.folder / "tables.md").write_text(f"{text}\n", encoding="utf-8")
+    Output(bench.folder / "tables.md").write(f"{text}\n".encode())
 
     curves, cells = [], []
     for network in ("published", "compact"):
@@ -74,8 +75,8 @@ def write_report(bench, trials, times):
             curves.append((f"{network}: {term} loss", chart))
         cells += [cell for index in range(len(SHOWN)) for cell in _shown(bench, runs, index)]
     johnson = {f"johnson, {loss}": f"johnson-{loss}-{SEEDS[0]}" for loss in ("gram", "meanvar")}
-    write_image(draw_sheet(curves, 2), bench.folder / "claims-curves.png")
-    write_image(draw_sheet(cells, len(ARMS) + 1), bench.folder / "claims-arms.jpg")
+    write_image(draw_sheet(curves, 2), Output(bench.folder / "claims-curves.png"))
+    write_image(draw_sheet(cells, len(ARMS) + 1), Output(bench.folder / "claims-arms.jpg"))
     others = _shown(bench, sweep | johnson | {"gatys": "gatys"}, 0)
-    write_image(draw_sheet(others, len(others)), bench.folder / "claims-others.jpg")
+    write_image(draw_sheet(others, len(others)), Output(bench.folder / "claims-others.jpg"))
     return text

@@ -12,7 +12,7 @@ from scores import drift, picture_scores, read_losses, wobble
 
 import impasto
 from impasto.devices import pick_device, vgg_type
-from impasto.files import atomic
+from impasto.files import Output
 from impasto.media.tensors import to_image, to_tensor
 from impasto.media.write import write_image
 from impasto.samples import PAINTINGS, PHOTOS
@@ -20,7 +20,6 @@ from impasto.styles import read_painting
 from impasto.training.data import PictureSet, boldness
 from impasto.training.launch import launch
 from impasto.training.meta import MetaTask
-from impasto.training.settings import Run
 from impasto.weights.backbone import load_vgg
 
 SIDE = 256
@@ -55,8 +54,8 @@ class Bench:
             return trial.name
         johnson = trial.trainer == "johnson"
         paintings = [JOHNSON_PAINTING if johnson else self.paintings]
-        run = Run(device=self.device, steps=trial.steps)
-        launch(trial.trainer, trial.recipe(), run, self.photos, paintings, weights)
+        given = trial.given() | {"device": self.device, "steps": trial.steps}
+        launch(trial.trainer, given, self.photos, paintings, weights)
 
         def paint(photo, painting):
             if johnson:
@@ -110,6 +109,5 @@ class Bench:
             found["drift"] = drift(results, paintings, last)
         for index, (photo, painting) in enumerate(SHOWN):
             result = paint(square(PHOTOS / f"{photo}.jpg"), PAINTINGS / f"{painting}.jpg")
-            write_image(result, self.picture(name, index))
-        with atomic(self.scores(name)) as draft:
-            draft.write_text(json.dumps(found))
+            write_image(result, Output(self.picture(name, index)))
+        Output(self.scores(name)).write(json.dumps(found).encode())

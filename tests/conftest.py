@@ -7,6 +7,7 @@ from support import CHURCH, CPU, sample_photo
 
 import impasto
 from impasto.cli import main
+from impasto.files import Output
 from impasto.weights.backbone import load_vgg
 from impasto.weights.file import write_weights
 from impasto.weights.networks import store_style
@@ -56,7 +57,7 @@ def painter():
 def style_file(painter, tmp_path_factory):
     """The church as a style file, which spares tests a pass through VGG."""
     path = tmp_path_factory.mktemp("style") / "church.safetensors"
-    write_weights(store_style(painter.network()), path)
+    write_weights(store_style(painter.network()), Output(path))
     return path
 
 

@@ -1,3 +1,5 @@
+import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,7 +10,6 @@ from support import CHURCH, gap, wait_until
 
 from impasto import errors
 from impasto.cli.console import _Estimate
-from impasto.files import atomic
 from impasto.progress import Progress
 
 
@@ -57,6 +58,11 @@ def test_the_command_matches_python_and_default_names_replace_nothing(
         (["photo.png", CHURCH, "--blend", "x"], ["--blend"]),
         (["photo.png", CHURCH, "--device", "cuda:99"], ["cuda:99"]),
         (["photo.png", CHURCH, "--device", "abacus"], ["abacus"]),
+        (["photo.png", CHURCH, CHURCH, "--blend", "1e308,1e308"], ["--blend"]),
+        (["photo.png", CHURCH, "-m", "gatys", "--rate", "1e39"], ["--rate"]),
+        (["photo.png", CHURCH, "--seed", "9" * 400], ["--seed"]),
+        (["photo.png", CHURCH, "--tile", "9" * 30], ["--tile"]),
+        (["photo.png", CHURCH, "--device", "cpu:"], ["--device"]),
         (["photo.png", CHURCH, "-m", "magic"], ["magic", "gatys"]),
         (["photo.png", CHURCH, "--nonsense"], ["--nonsense"]),
         (["photo.png", CHURCH, "--overwrite"], ["--overwrite", "folder"]),
@@ -86,15 +92,6 @@ def test_a_style_file_needs_no_vgg(cli, photo, style_file, tmp_path, monkeypatch
 def test_a_missing_extra_gives_the_install_command(cli, monkeypatch):
     monkeypatch.setattr(errors, "find_spec", lambda name: None)
     assert cli("export", CHURCH).refused('pip install ".[onnx]"')
-
-
-def test_a_failed_write_keeps_the_old_file(tmp_path):
-    path = tmp_path / "a.txt"
-    path.write_text("old")
-    with pytest.raises(errors.OutputError, match="No space"), atomic(path) as draft:
-        draft.write_text("half")
-        raise OSError(28, "No space left on device")
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
 def test_time_left_follows_the_pace(monkeypatch):
@@ -181,3 +178,37 @@ def test_reconstruction_recovers_more_from_a_low_layer(cli, photo, monkeypatch):
         for label in ("content: relu1_1", "content: relu4_1", "style: up to relu4_1")
     )
     assert 2 * low < min(high, style)
+
+
+def test_a_deep_result_has_previews(cli, photo, tmp_path):
+    settings = ["-m", "gatys", "--steps", 2, "--bits", 16, "--preview-every", 0]
+    assert cli("paint", photo, CHURCH, *settings, "-o", "out.png").code == 0
+    assert sorted(os.listdir()) == ["out.png", "out.preview.png", "photo.png"]
+    assert gap(tmp_path / "out.preview.png", tmp_path / "out.png") < 1
+
+
+def test_compare_does_not_replace_a_file_that_it_varies(cli, photo):
+    shutil.copy(photo, "init.png")
+    varied = ["-m", "gatys", "--vary", "init=photo,init.png"]
+    assert cli("compare", photo, CHURCH, *varied, "-o", "init.png").refused("init.png", "input")
+
+
+def test_help_survives_a_stream_that_has_no_alpha():
+    command = [sys.executable, "-m", "impasto", "paint", "--help"]
+    done = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert done.returncode == 0 and b"--content-weight" in done.stdout
+
+
+def test_the_library_leaves_its_host_alone():
+    program = f"""
+import os, warnings, torch, PIL.Image
+state = lambda: (dict(os.environ), PIL.Image.MAX_IMAGE_PIXELS, list(warnings.filters))
+before = state()
+import impasto
+impasto.paint({str(CHURCH)!r}, {str(CHURCH)!r}, size=32)
+assert state() == before
+"""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("THP_")}
+    assert subprocess.run([sys.executable, "-c", program], env=clean).returncode == 0

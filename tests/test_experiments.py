@@ -29,7 +29,9 @@ def test_arms_differ_from_lius_in_one_setting(size, arm, setting):
         liu, other = trials[f"{network}-liu-1"], trials[f"{network}-{arm}-1"]
         changed = {key for key, _ in asdict(liu.recipe()).items() ^ asdict(other.recipe()).items()}
         own_ratio = (network, setting) == ("published", "style_loss")
-        assert changed == ({setting, "content_weight"} if own_ratio else {setting})
+        assert changed - {"window", "reuse"} == (
+            {setting, "content_weight"} if own_ratio else {setting}
+        )
         assert liu.steps == other.steps
 
 

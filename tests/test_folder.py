@@ -1,14 +1,22 @@
 import json
+import os
+import pickle
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
 
 import pytest
+import torch
 from distributed import Client
+from PIL import Image
 from support import CAFE, CHURCH, gap, sample_photo, wait_until
 
 import impasto
+from impasto.files import exclusive
+from impasto.jobs import cluster, ledger
 from impasto.methods import meta
+from impasto.networks.shared_norm import Statistics
 
 NAMES = ["a.jpg", "a.png", "deep/er/É.PNG"]
 
@@ -127,3 +135,81 @@ def test_a_cluster_loses_nothing_when_a_worker_is_killed(cli, tmp_path, style_fi
         )
         < 1
     )
+
+
+def test_originals_in_the_output_folder_survive_overwrite(cli, folder, style_file):
+    (folder / "best").mkdir()
+    sample_photo(name="rocket").save(folder / "best/a.png")
+    assert cli("paint", folder, style_file, "-o", "in/best", "--overwrite").refused(
+        "best/a.png", "input"
+    )
+    assert gap(folder / "best/a.png", sample_photo(name="rocket")) == 0
+
+
+def test_no_link_leads_an_overwrite_out_of_the_folder(cli, folder, style_file, tmp_path):
+    for name in ("out", "far/er"):
+        (tmp_path / name).mkdir(parents=True)
+    outside = [tmp_path / "far/a.png", tmp_path / "far/er/É.PNG"]
+    for path in outside:
+        path.write_text("mine")
+    (tmp_path / "out/a.png").symlink_to(outside[0])
+    (tmp_path / "out/deep").symlink_to(tmp_path / "far")
+    assert cli("paint", folder, style_file, "-o", "out", "--overwrite").refused("É.PNG", "link")
+    assert [path.read_text() for path in outside] == ["mine", "mine"]
+    assert Image.open(tmp_path / "out/a.png").size == (61, 43)
+
+
+def test_originals_beside_results_are_still_painted(cli, folder, style_file, tmp_path):
+    (folder / "b").mkdir()
+    sample_photo().save(folder / "b/original.png")
+    assert cli("paint", "in/deep", "typo.jpg", "-o", "in/b").refused("typo.jpg")
+    assert os.listdir(folder / "b") == ["original.png"]
+    assert cli("paint", "in/deep", style_file, "-o", "in/b").code == 0
+    assert cli("paint", "in", style_file, "-o", "out").code == 0
+    assert results(tmp_path / "out") == sorted([*NAMES, "b/original.png"])
+
+
+def test_folders_that_differ_after_a_dot_get_their_own_default(cli, folder, style_file):
+    for name in ("trip.2023", "trip.2024"):
+        shutil.copytree(folder / "deep", name)
+        assert cli("paint", name, style_file).out.startswith(f"{name}-church: 1 painted")
+
+
+def test_a_second_job_on_one_output_is_refused(cli, folder, style_file, tmp_path):
+    with exclusive(tmp_path / "out", tmp_path / "out/.impasto/lock"):
+        assert cli("paint", folder, style_file, "-o", "out").refused("another run")
+    assert results(tmp_path / "out") == []
+
+
+def test_a_new_release_trusts_results_until_told_to_overwrite(cli, folder, style_file, monkeypatch):
+    command = ["paint", folder, style_file, "-o", "out"]
+    assert "3 painted" in cli(*command).out
+    monkeypatch.setattr(ledger, "__version__", "9.0.0")
+    assert "3 already done" in cli(*command).out
+    assert "3 painted" in cli(*command, "--overwrite").out
+    assert "3 already done" in cli(*command, "--overwrite").out
+
+
+def test_running_out_of_memory_costs_only_that_picture(cli, folder, style_file, monkeypatch):
+    sample_photo((70, 50)).save(folder / "0huge.png")
+    measure = Statistics.measure_palette
+
+    def greedy(self, picture):
+        torch.empty(1 << 60 if picture.shape[3] == 70 else 0, dtype=torch.uint8)
+        return measure(self, picture)
+
+    monkeypatch.setattr(Statistics, "measure_palette", greedy)
+    outcome = cli("paint", folder, style_file, "-o", "out")
+    assert outcome.refused("0huge.png", "out of memory") and "3 painted" in outcome.out
+
+
+def test_nothing_sent_to_workers_is_bound_to_one_system(cli, folder, style_file, monkeypatch):
+    sent = []
+
+    def instead(address, order, work, on_progress):
+        sent.append(pickle.dumps((order, order.files(), list(work))))
+        return []
+
+    monkeypatch.setattr(cluster, "paint_on_cluster", instead)
+    cli("paint", folder, style_file, "--mask", folder / "a.png", "--cluster", "unused")
+    assert b"a.jpg" in sent[0] and b"pathlib" not in sent[0]

@@ -15,6 +15,7 @@ from PIL import Image, ImageCms
 from support import gap, levels, sample_photo
 
 from impasto.errors import PictureError
+from impasto.files import Output
 from impasto.media.folders import find_pictures
 from impasto.media.read import read_picture
 from impasto.media.write import write_image
@@ -136,7 +137,7 @@ def test_sixteen_bits(cli, tmp_path, style_file, suffix):
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "bmp", "gif", "avif", "heic"])
 def test_truncated_files(cli, tmp_path, style_file, suffix):
     path = tmp_path / f"cut.{suffix}"
-    write_image(sample_photo((200, 150)), path)
+    write_image(sample_photo((200, 150)), Output(path))
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     assert cli("paint", path, style_file, "-o", "out.png").refused(path.name, "damaged")
     assert not (tmp_path / "out.png").exists()
@@ -172,7 +173,7 @@ def test_a_tiled_heic_is_refused_wherever_it_is_cut(open_ended):
 
 @pytest.mark.parametrize("suffix", ["png", "heic", "tif"])
 def test_the_hosts_pixel_limit_applies(tmp_path, monkeypatch, suffix):
-    write_image(sample_photo(), tmp_path / f"a.{suffix}")
+    write_image(sample_photo(), Output(tmp_path / f"a.{suffix}"))
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     with pytest.raises(PictureError, match=r"set PIL\.Image\.MAX_IMAGE_PIXELS"):
         read_picture(tmp_path / f"a.{suffix}")
@@ -184,8 +185,9 @@ import pathlib, sys, warnings
 from PIL import Image
 limit = Image.MAX_IMAGE_PIXELS
 from impasto.media.read import read_picture
+from impasto.files import Output
 from impasto.media.write import write_image
-write_image(Image.new("RGB", (8, 8)), pathlib.Path("a.heic"))
+write_image(Image.new("RGB", (8, 8)), Output(pathlib.Path("a.heic")))
 warnings.catch_warnings = None
 read_picture("a.heic")
 print(Image.MAX_IMAGE_PIXELS == limit, "HEIF" in Image.OPEN, "torch" in sys.modules)

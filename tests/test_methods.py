@@ -8,6 +8,7 @@ from support import CAFE, CHURCH, CPU, gap, levels, sample_photo
 
 import impasto
 from impasto.errors import DivergedError, OptionError
+from impasto.files import Output
 from impasto.media.tensors import to_tensor
 from impasto.methods.table import METHODS, STYLE_LOSSES
 from impasto.networks.style_model import at_style_size
@@ -26,7 +27,9 @@ def quick(tmp_path_factory):
     """Options that make a method quick, with untrained weights where none are shipped."""
     torch.manual_seed(0)
     folder = tmp_path_factory.mktemp("models")
-    write_weights(store_named_styles(Learned(layers(4)), 4, ["church"]), folder / "dumoulin")
+    write_weights(
+        store_named_styles(Learned(layers(4)), 4, ["church"]), Output(folder / "dumoulin")
+    )
 
     def options(name):
         if name == "inverse":
@@ -205,14 +208,13 @@ def halves(size):
     return left, left.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
 
 
-def test_a_mask_paints_only_its_white_part_and_fades_in(painter):
-    photo = sample_photo((400, 60))
-    masked, whole, source = map(
-        levels, (painter(photo, mask=halves((400, 60))[0]), painter(photo), photo)
-    )
-    assert (masked[:, 200:] == source[:, 200:]).all()
-    assert (masked[:, :190] == whole[:, :190]).all()
-    shares = np.abs(masked - source).sum((0, 2)) / np.abs(whole - source).sum((0, 2))
+def test_a_mask_paints_only_its_white_part_and_can_fade_in(painter):
+    photo, mask = sample_photo((400, 60)), halves((400, 60))[0]
+    hard, soft = (levels(painter(photo, mask=mask, feather=n)) for n in (0, 4))
+    whole, source = levels(painter(photo)), levels(photo)
+    assert (hard == np.hstack([whole[:, :200], source[:, 200:]])).all()
+    assert (soft == hard)[:, :190].all() and (soft == hard)[:, 200:].all()
+    shares = np.abs(soft - source).sum((0, 2)) / np.abs(whole - source).sum((0, 2))
     assert shares[196] > shares[198] > shares[199] > 0
 
 

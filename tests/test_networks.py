@@ -137,3 +137,23 @@ def test_sampled_statistics_stand_for_the_whole_picture(painter, monkeypatch):
     exact = paint()
     monkeypatch.setattr(tiling, "WHOLE_PIXELS", 100)
     assert (paint() - exact).abs().mean() < 0.2 * exact.std()
+
+
+@pytest.mark.parametrize("style_input", ["gram", "meanvar"])
+@torch.no_grad()
+def test_the_factors_multiply_out_to_plain_dense_layers(vgg, summary, style_input):
+    network = MetaConfig("factored", style_input, 2).build()
+    network.fit(Summary.of(vgg, random(5, 3, 32, 32, seed=1) * random(5, 3, 1, 1)))
+    axes = torch.block_diag(*(p.axes / p.deviation[:, None] for p in network.projections))
+    offsets = torch.cat([p.mean / p.deviation for p in network.projections])
+    inputs = torch.cat(triangles(summary) if style_input == "gram" else summary.moments(), 1)
+    first = network.hidden.weight @ axes, network.hidden.bias - network.hidden.weight @ offsets
+    assert first[0].shape == (14 * 128, 76_128 if style_input == "gram" else 1920)
+    groups, weights = F.linear(inputs, *first).relu().split(128, 1), network(summary)
+    for (name, head), group in zip(network.heads.items(), groups, strict=True):
+        # An affine map is known by its values at zero and at the unit vectors.
+        bias = head(torch.zeros(1, 128)).flatten()
+        plain = F.linear(group, (head(torch.eye(128)).flatten(1) - bias).T, bias)
+        assert_close(
+            plain.view(2, *layers(2)[name].shape), weights[f"{name}.kernel"], atol=1e-3, rtol=1e-3
+        )

@@ -178,3 +178,8 @@ def test_resize_is_torchs_antialiased_bicubic(sides):
     pictures = random(2, 3, *sides[:2])
     plain = F.interpolate(pictures, sides[2:], mode="bicubic", antialias=True)
     assert_close(resize(pictures, sides[2:]), plain, atol=1e-5, rtol=0)
+
+
+def test_a_bank_of_large_patches_is_bounded(monkeypatch):
+    monkeypatch.setattr(patches, "_BANK_VALUES", 4 * 31**2 * 16)
+    assert patches.patch_bank(random(1, 4, 70, 70), 31, 2048).shape == (16, 4, 31, 31)

@@ -11,19 +11,21 @@ from support import CAFE, CHURCH, CPU, gap, random, sample_photo, wait_until
 
 import impasto
 from impasto.media.tensors import to_tensor
+from impasto.networks import style_model
 from impasto.samples import PAINTINGS, PHOTOS
 from impasto.training.data import PictureSet, Window, chance
 from impasto.training.launch import launch
 from impasto.training.meta import MetaTask
 from impasto.training.muon import orthogonalise, whitener
 from impasto.training.objective import Objective
-from impasto.training.settings import TRAINERS, MetaRecipe, Recipe, Run
+from impasto.training.settings import TRAINERS, MetaRecipe, Recipe
 from impasto.weights.file import read_weights
 from impasto.weights.shipped import shipped
 
 SMALL = ["--photos", PHOTOS, "--crop", 32, "--patch", 24]
-MANY = [*SMALL, "--paintings", PAINTINGS, "--style-crop", 32, "--window", 4]
-RECIPE = MetaRecipe(crop=32, patch=24, style_crop=32, window=4, reuse=1)
+PAPER = ["--photos", PHOTOS, "--crop", 32, "--paintings", PAINTINGS, "--style-crop", 32]
+MANY = [*PAPER, "--patch", 24, "--window", 4]
+RECIPE = {"crop": 32, "patch": 24, "style_crop": 32, "window": 4, "reuse": 1, "device": "cpu"}
 
 
 def state(output):
@@ -45,11 +47,13 @@ def test_the_whitener_by_hand():
     torch.testing.assert_close(whitener(torch.tensor([9.0, 1.0]).diag(), 100), expected)
 
 
-@pytest.mark.parametrize("trainer", [["johnson", CHURCH], ["meta", *MANY, "--preset", "shen-8"]])
+@pytest.mark.parametrize(
+    "trainer", [["johnson", CHURCH, *SMALL], ["meta", *PAPER, "--preset", "shen-8"]]
+)
 def test_a_blank_photo_does_not_end_a_run(cli, tmp_path, trainer):
     (tmp_path / "blank").mkdir()
     Image.new("RGB", (64, 64), "black").save(tmp_path / "blank/night.png")
-    outcome = cli("train", *trainer, *SMALL, "--photos", "blank", "--steps", 2, "-o", "net")
+    outcome = cli("train", *trainer, "--photos", "blank", "--steps", 2, "-o", "net")
     assert outcome.code == 0, outcome.err
 
 
@@ -81,7 +85,7 @@ def test_judged_whole_a_painting_is_near_its_own_target_and_far_from_another(vgg
 
 
 def test_the_papers_presets():
-    liu, shen = (TRAINERS["meta"].parse("meta", name, {}) for name in ("liu-32", "shen-8"))
+    liu, shen = (TRAINERS["meta"].parse({"preset": name}, "meta") for name in ("liu-32", "shen-8"))
     assert (liu.batch, liu.crop, liu.hold, liu.rate, liu.optimizer, liu.width) == (
         2,
         256,
@@ -102,8 +106,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
     def train(name, on_progress=lambda _: None):
         launch(
             "meta",
-            RECIPE,
-            Run("cpu", steps=4, save_every=0),
+            RECIPE | {"steps": 4, "save_every": 0},
             PHOTOS,
             [PAINTINGS],
             tmp_path / name,
@@ -197,7 +200,17 @@ def test_unreadable_pictures_are_reported_and_init_is_the_start(cli, tmp_path):
 )
 def test_what_is_trained_paints(cli, photo, tmp_path, training, painting):
     assert (
-        cli("train", training[0], *MANY, *training[1:], "--minutes", 0.001, "-o", "net").code == 0
+        cli(
+            "train",
+            training[0],
+            *(PAPER if "shen-8" in training else MANY),
+            *training[1:],
+            "--minutes",
+            0.001,
+            "-o",
+            "net",
+        ).code
+        == 0
     )
     assert cli("paint", photo, CHURCH, *painting, "--model", "net", "-o", "mine.png").code == 0
     assert cli("paint", photo, CHURCH, "-o", "shipped.png").code == 0
@@ -294,3 +307,37 @@ def test_two_workers_match_one_and_resume_after_one_is_killed(cli, tmp_path):
         for run in (one, two)
     )
     assert (shared - alone).norm() < 0.1 * alone.norm()
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--preset", "liu-8", "--trust", 0.5], "--trust does not apply to --objective paper"),
+        (["--preset", "liu-8", "--patch", 32], "--patch does not apply"),
+        (["--preset", "liu-8", "--window", 8], "--window does not apply to --hold"),
+        (["--style-loss", "meanvar", "--evenness", 1, "--patch", 0], "--evenness does not apply"),
+        (["--patch", 0, "--trust", 0.1], "--trust does not apply to --patch 0"),
+    ],
+)
+def test_an_option_with_no_effect_is_refused(cli, flags, words):
+    assert cli("train", "meta", *PAPER, *flags, "--steps", 1, "-o", "net").refused(words)
+
+
+def test_init_goes_on_as_its_file_was_trained_but_with_new_samples(cli, tmp_path):
+    train = ["train", "johnson", CHURCH, "--steps", 1]
+    assert cli(*train, *SMALL, "--width", 2, "--trust", 0.25, "-o", "first").code == 0
+    again = [*train, "--photos", PHOTOS, "--init", "first", "-o", "second"]
+    assert cli(*again).code == cli(*again, "--steps", 2).code == 0
+    first, second = (state(tmp_path / name).config for name in ("first", "second"))
+    assert [name for name in first if first[name] != second[name]] == ["seed"]
+    (tmp_path / "first").unlink()
+    assert cli(*again, "--steps", 3).refused("first", "No such file")
+
+
+def test_a_run_knows_its_paintings_by_their_files(cli, monkeypatch):
+    command = ["train", "dumoulin", CHURCH, CAFE, *SMALL, "--width", 2, "-o", "net", "--steps"]
+    assert cli(*command, 1).code == 0
+    monkeypatch.setattr(
+        style_model, "resize", lambda p, size: torch.nn.functional.interpolate(p, size)
+    )
+    assert cli(*command, 2).code == 0

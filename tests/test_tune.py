@@ -1,4 +1,5 @@
 import math
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from impasto.samples import PHOTOS
 from impasto.styles import read_painting
 from impasto.training.data import PictureSet
 from impasto.training.launch import launch
-from impasto.training.settings import Run, TuneRecipe
+from impasto.training.settings import TuneRecipe
 from impasto.training.tune import TuneTask
-from impasto.weights.file import read_weights, write_weights
+from impasto.weights.file import read_weights
+from impasto.weights.shipped import shipped
 
 RECIPE = TuneRecipe(crop=48, patch=24)
 COMMAND = ["tune", CHURCH, "--crop", 32, "--patch", 24, "-o", "tuned"]
@@ -39,7 +41,7 @@ def test_tuning_starts_from_the_generated_network(cli, photo, tmp_path):
     "flags",
     [
         ["--style-loss", "meanvar"],
-        ["--objective", "paper"],
+        ["--objective", "paper", "--crop", 64, "--patch", 64],
         ["--patch", 0, "--batch", 3],
         ["--precision", "bfloat16"],
     ],
@@ -71,8 +73,8 @@ def test_trust_is_the_share_of_earlier_crops_in_the_style_loss(make_task, trust,
 
 def test_a_resumed_tuning_equals_an_unbroken_one(tmp_path):
     def tune(name, on_progress=lambda _: None):
-        run = Run("cpu", steps=2, save_every=0)
-        launch("tune", RECIPE, run, None, [CHURCH], tmp_path / name, on_progress)
+        given = {"crop": 48, "patch": 24, "device": "cpu", "steps": 2, "save_every": 0}
+        launch("tune", given, None, [CHURCH], tmp_path / name, on_progress)
         return read_weights(checkpoint(tmp_path / name), "checkpoint").tensors
 
     def stop(progress):
@@ -84,17 +86,17 @@ def test_a_resumed_tuning_equals_an_unbroken_one(tmp_path):
     torch.testing.assert_close(tune("broken"), tune("whole"), atol=0, rtol=0)
 
 
-def test_a_run_from_0_2_resumes(cli, tmp_path):
-    """That version kept no running statistics, and had a term that is gone."""
-    assert cli(*COMMAND, "--steps", 1, "--content-weight", 0.25).code == 0
-    path = checkpoint(tmp_path / "tuned")
-    stored = read_weights(path, "checkpoint")
-    tensors = {k: t.clone() for k, t in stored.tensors.items() if not k.startswith("memory/")}
-    tensors["loss/lost content"] = torch.tensor([0.5])
-    write_weights(
-        replace(stored, tensors=tensors, record=stored.record | {"version": "0.2.0"}), path
-    )
-    assert cli(*COMMAND, "--steps", 2).code == 0
-    resumed = read_weights(path, "checkpoint")
-    assert resumed.config["content_weight"] == 0.25
-    assert resumed.tensors["loss/lost content"].tolist() == [0.5, 0]
+def test_a_run_among_its_photos_resumes_and_records_no_path(cli, photo, tmp_path):
+    shutil.copy(shipped("meta"), tmp_path / "private.safetensors")
+    command = [*COMMAND, "--photos", ".", "--model", tmp_path / "private.safetensors", "--steps"]
+    assert cli(*command, 1).code == cli(*command, 2).code == 0
+    assert read_weights(tmp_path / "tuned", "style").record["steps"] == 2
+    assert b"private" not in (tmp_path / "tuned").read_bytes()
+
+
+def test_a_run_replaces_neither_a_photo_nor_a_strangers_log(cli, photo, tmp_path):
+    command = [*COMMAND, "--steps", 1, "--overwrite"]
+    assert cli(*command, "--photos", ".", "-o", "photo.png").refused("photo.png", "input")
+    (tmp_path / "losses.csv").write_text("mine")
+    assert cli(*command, "--workdir", ".").refused("losses.csv", "--workdir")
+    assert (tmp_path / "losses.csv").read_text() == "mine"

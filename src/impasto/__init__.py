@@ -1,6 +1,5 @@
 """Neural style transfer: a photo and any painting in, the photo repainted out."""
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -10,9 +9,6 @@ from impasto.version import __version__
 
 if TYPE_CHECKING:
     from impasto.api import Painter, paint, prepare
-
-# Torch then asks Linux for huge pages. Page faults otherwise cost a third of a large picture.
-os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 __all__ = ["ImpastoError", "Painter", "Progress", "__version__", "paint", "prepare"]
 

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from impasto import canvas
 from impasto.devices import pick_device
-from impasto.errors import DivergedError, OptionError
+from impasto.errors import DivergedError, OptionError, enough_memory
 from impasto.media.masks import read_masks
 from impasto.media.read import Picture, Source, read_picture, result_size
 from impasto.media.tensors import to_tensor
@@ -44,6 +44,7 @@ class Shot:
 class Painter:
     """Paints any number of photos in one style or blend. Made by `prepare`."""
 
+    @enough_memory()
     def __init__(
         self, styles: Sequence[StyleSource], method: str, options: Common, on_progress: OnProgress
     ) -> None:
@@ -63,12 +64,14 @@ class Painter:
         size: int | None = None,
         strength: float = 1.0,
         mask: Source | Sequence[Source] | None = None,
+        feather: float = 0.0,
         on_progress: OnProgress | None = None,
     ) -> Image.Image:
         """The photo repainted, as an RGB image, or RGBA if the photo has transparency."""
         masks: list[Source] = [] if mask is None else _as_list(mask)
-        return self.render(photo, Finish(size, strength), masks, on_progress).image()
+        return self.render(photo, Finish(size, strength, feather), masks, on_progress).image()
 
+    @enough_memory()
     def render(
         self,
         photo: Source,
@@ -81,7 +84,9 @@ class Painter:
         self._check_masks(len(masks))
         picture = read_picture(photo)
         picture = picture.resized(result_size(picture.rgb.size, finish.size))
-        weights: Sequence[Image.Image | None] = read_masks(masks, picture.rgb.size) or [None]
+        weights: Sequence[Image.Image | None] = read_masks(
+            masks, picture.rgb.size, finish.feather
+        ) or [None]
         shot, result = shot or Shot(), None
         for index, mask in enumerate(weights if finish.strength else []):
 
@@ -224,14 +229,15 @@ def paint(
     size: int | None = None,
     strength: float = 1.0,
     mask: Source | Sequence[Source] | None = None,
+    feather: float = 0.0,
     on_progress: OnProgress = ignore,
     **options: object,
 ) -> Image.Image:
     """Repaint a photo (a path, a PIL image or an array) in a style. See `prepare`."""
     finish, parsed, picture = (
-        Finish(size, strength),
+        Finish(size, strength, feather),
         parse_options(method, options),
         read_picture(photo),
     )
     painter = Painter(_as_list(style), method, parsed, on_progress)
-    return painter(picture, size=finish.size, strength=finish.strength, mask=mask)
+    return painter(picture, size=finish.size, strength=finish.strength, mask=mask, feather=feather)

@@ -1,21 +1,45 @@
 """Which device to run on, and the number type that is fastest there."""
 
+import logging
+import re
+import threading
+from contextlib import AbstractContextManager, nullcontext
+
 import torch
 
 from impasto.errors import OptionError
 
 
 def pick_device(name: str = "auto") -> torch.device:
+    """`auto` takes only what is known to work, which Apple's MPS is not."""
     if name == "auto":
-        found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-        name = next((kind for kind, present in found.items() if present), "cpu")
-    kind, _, index = name.partition(":")
-    counts = {"cpu": lambda: 1, "cuda": torch.cuda.device_count, "mps": torch.mps.device_count}
-    if kind not in counts or not (index.isdecimal() or name == kind):
+        if not torch.cuda.is_available():
+            return torch.device("cpu")
+        if problem := _missing_kernels(0):
+            logging.getLogger("impasto").warning("using the CPU: %s", problem)
+        return torch.device("cpu" if problem else "cuda")
+    parts = re.fullmatch(r"(cpu|cuda|mps)(?::([0-9]{1,3}))?", name)
+    if not parts:
         raise OptionError(f"--device must be auto, cpu, cuda, cuda:N or mps, not {name!r}")
-    if int(index or 0) >= counts[kind]():
+    kind, index = parts[1], int(parts[2] or 0)
+    counts = {"cpu": lambda: 1, "cuda": torch.cuda.device_count, "mps": torch.mps.device_count}
+    if index >= counts[kind]():
         raise OptionError(f"--device {name} is not available on this machine")
-    return torch.device(name)
+    if kind == "cuda" and (problem := _missing_kernels(index)):
+        raise OptionError(f"--device {name} cannot be used: {problem}")
+    return torch.device(kind, index) if kind == "cuda" and parts[2] else torch.device(kind)
+
+
+def _missing_kernels(index: int) -> str | None:
+    """Machine code (sm) runs on later cards of its own generation, and PTX on any later card."""
+    major, minor = torch.cuda.get_device_capability(index)
+    built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    if not built or any(
+        (int(a), int(b)) <= (major, minor) and (kind == "compute" or int(a) == major)
+        for kind, a, b in built
+    ):
+        return None
+    return f"this build of torch has no kernels for a GPU of compute capability {major}.{minor}"
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
@@ -43,3 +67,11 @@ def takes_int8(device: torch.device, precision: str) -> bool:
 def vgg_type(device: torch.device, precision: str = "auto") -> torch.dtype:
     """The type that VGG runs in when it is asked for many gradients."""
     return torch.int8 if takes_int8(device, precision) else float_type(device, precision)
+
+
+_ONE_THREAD = threading.RLock()
+
+
+def turn_on(device: torch.device) -> AbstractContextManager[object]:
+    """Held around work on a device: two threads at once on MPS end the process."""
+    return _ONE_THREAD if device.type == "mps" else nullcontext()

@@ -1,6 +1,11 @@
 """Every error that Impasto raises on purpose. Each message is one line that names the cause."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
+
+_NO_MEMORY = re.compile("(allocate|out of|not enough) memory|bad_alloc|not create a primitive$")
 
 
 class ImpastoError(Exception):
@@ -33,6 +38,27 @@ class ClusterError(ImpastoError):
 
 class MissingExtraError(ImpastoError):
     """An optional dependency is not installed."""
+
+
+class OutOfMemoryError(ImpastoError):
+    """The work needs more memory than the machine or the device has."""
+
+
+def cause(error: BaseException) -> str:
+    """An exception as a few words on one line."""
+    words = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return str(words).strip().splitlines()[0]
+
+
+@contextmanager
+def enough_memory() -> Iterator[None]:
+    """Torch says that memory ran out only in words, which differ from one allocator to the next."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not _NO_MEMORY.search(str(error)):
+            raise
+        raise OutOfMemoryError("out of memory; try a smaller --size or --tile") from error
 
 
 def require(purpose: str, extra: str, *modules: str) -> None:

@@ -1,7 +1,5 @@
 """A style as one ONNX file, with the colour match and the noise inside."""
 
-import logging
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -77,18 +75,16 @@ class _Graph(nn.Module):
 def to_onnx(model: StyleModel, seed: int = 0) -> bytes:
     """Input `photo` and output `painting`: float RGB, 1 × 3 × H × W, from 0 to 1."""
     require("exporting", "onnx", "onnxscript")
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     sides = {2: torch.export.Dim.DYNAMIC, 3: torch.export.Dim.DYNAMIC}
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            _Graph(model, seed).eval(),
-            (torch.zeros(1, 3, 67, 99),),
-            input_names=["photo"],
-            output_names=["painting"],
-            dynamic_shapes=(sides,),
-            opset_version=18,
-            verbose=False,
-        )
+    program = torch.onnx.export(
+        _Graph(model, seed).eval(),
+        (torch.zeros(1, 3, 67, 99),),
+        input_names=["photo"],
+        output_names=["painting"],
+        dynamic_shapes=(sides,),
+        opset_version=18,
+        verbose=False,
+    )
     assert program is not None
     proto = program.model_proto
     # The exporter notes each node's Python stack, with the paths of the user's machine.

@@ -1,20 +1,24 @@
-"""Writing files so that nothing is ever lost or left half written."""
+"""The one way to write a file, so that nothing is ever lost or left half written."""
 
 import os
 import secrets
+import shutil
+import stat
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
+from typing import IO, Literal
 
-from impasto.errors import ImpastoError, OutputError, PictureError
+from impasto.errors import ImpastoError, OutputError, PictureError, cause
 
+if sys.platform != "win32":
+    import fcntl
 
-def cause(error: BaseException) -> str:
-    """An exception as a few words on one line."""
-    words = getattr(error, "strerror", None) or str(error) or type(error).__name__
-    return str(words).strip().splitlines()[0]
+_DRAFTS = ".impasto-{}.part"
 
 
 @contextmanager
@@ -33,39 +37,156 @@ def writing(path: Path) -> Iterator[None]:
         raise OutputError(f"cannot write {path}: {cause(error)}") from error
 
 
-def check_output(path: Path, inputs: Iterable[str | Path] = ()) -> None:
-    """Refuse, before any work, an output that cannot be written or that is an input."""
-    with writing(path):
-        if path.is_dir():
-            raise OutputError(f"cannot write {path}: it is a folder")
-        if path.exists():
-            if any(os.path.exists(source) and path.samefile(source) for source in inputs):
-                raise OutputError(f"cannot write {path}: it is also an input")
-            if not (path.is_file() and os.access(path, os.W_OK)):
-                raise OutputError(f"cannot write {path}: it is read-only or not an ordinary file")
-        if not path.parent.is_dir():
-            raise OutputError(f"cannot write {path}: there is no folder {path.parent}")
-        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+class Inputs:
+    """The files that a run reads, known under any of their names. Others are passed over."""
+
+    def __init__(self, sources: Iterable[object] = ()) -> None:
+        paths = (source for source in sources if isinstance(source, str | os.PathLike))
+        self._known = {self._identity(path) for path in paths if os.path.exists(path)}
+
+    def __contains__(self, path: Path) -> bool:
+        return path.exists() and self._identity(path) in self._known
+
+    @staticmethod
+    def _identity(path: str | os.PathLike[str]) -> tuple[int, int]:
+        status = os.stat(path)
+        return status.st_dev, status.st_ino
 
 
-def free_name(path: Path) -> Path:
-    """`path`, or the first of NAME-2, NAME-3, ... that no file has."""
-    names = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
-    return next(name for name in names if not os.path.lexists(name))
+@dataclass(frozen=True)
+class Output:
+    """Where one file goes. It is written whole or not at all, and never over an input."""
+
+    path: Path
+    inputs: Inputs = field(default_factory=Inputs)
+    if_taken: Literal["replace", "number", "refuse"] = "replace"
+    """`number` takes the first free one of NAME, NAME-2, NAME-3 and so on."""
+    within: Path | None = None
+    """The folder that the user named, if not the file. No link leads a write out of it."""
+
+    def check(self) -> "Output":
+        """Refuse, before any work, what `write` would; and clear away what killed runs left."""
+        with writing(self.path):
+            target = self.target()
+            if not target.parent.is_dir():
+                raise OutputError(f"cannot write {self.path}: there is no folder {target.parent}")
+            _sweep(target.parent)
+            with _draft(target.parent, 0o600) as draft:
+                draft.close()
+        return self
+
+    def beside(self, suffix: str) -> "Output":
+        return replace(self, path=self.path.with_suffix(suffix), if_taken="number")
+
+    def scratch(self) -> IO[bytes]:
+        """A file with no name, in which to build a result that is too large for memory."""
+        return tempfile.TemporaryFile(dir=self.target().parent)
+
+    def write(self, content: bytes | IO[bytes]) -> Path:
+        """Returns the name that it took. Encoders never get the file: some miss a short write."""
+        with writing(self.path):
+            target = self.target()
+            old = target.stat() if self.if_taken == "replace" and target.is_file() else None
+            with _draft(target.parent, 0o600 if old else 0o666) as draft:
+                with draft:
+                    if isinstance(content, bytes):
+                        draft.write(content)
+                    else:
+                        content.seek(0)
+                        shutil.copyfileobj(content, draft)
+                    draft.flush()
+                    os.fsync(draft.fileno())
+                if old:
+                    _take_permissions(draft.name, old)
+                claimed = None if self.if_taken == "replace" else self._claim()
+                os.replace(draft.name, claimed or target)
+        return claimed or self.path
+
+    def target(self) -> Path:
+        """The real file, if it may be written."""
+        path = self.path
+        if self.if_taken == "number" or not os.path.lexists(path):
+            return path
+        target = path.parent.resolve() / path.name if self.within else Path(os.path.realpath(path))
+        if path in self.inputs:
+            problem = "it is also an input"
+        elif self.if_taken == "refuse":
+            problem = "it exists and was not made this way; --overwrite replaces it"
+        elif self.within and target != self.within.resolve() / path.relative_to(self.within):
+            problem = f"a link leads out of {self.within} to a file of that name"
+        elif path.is_dir():
+            problem = "it is a folder"
+        elif path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+            problem = "it is read-only or not an ordinary file"
+        else:
+            return target
+        raise OutputError(f"cannot write {path}: {problem}")
+
+    def _claim(self) -> Path:
+        """Of several processes that want one name, only one can create it."""
+        name, numbers = self.path, count(2)
+        while True:
+            try:
+                name.touch(exist_ok=False)
+                return name
+            except FileExistsError:
+                if self.if_taken == "refuse":
+                    raise
+                name = self.path.with_stem(f"{self.path.stem}-{next(numbers)}")
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yields a hidden file to write, which becomes `path` only if the block succeeds."""
-    with writing(path):
-        target = path.resolve()
-        draft = target.with_name(f".impasto-{secrets.token_hex(6)}.part")
+def exclusive(folder: Path, lock: Path) -> Iterator[None]:
+    """Keeps other runs out of a folder. The system lets go when this process ends."""
+    from filelock import FileLock, Timeout
+
+    with ExitStack() as stack:
+        with writing(folder):
+            lock.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                stack.enter_context(FileLock(lock, timeout=0))
+            except Timeout:
+                raise OutputError(f"cannot write to {folder}: another run is using it") from None
+        yield
+
+
+def _take_permissions(name: str, old: os.stat_result) -> None:
+    if sys.platform != "win32":
+        for owner in (-1, old.st_uid):
+            with suppress(OSError):  # Only root may give a file away.
+                os.chown(name, owner, old.st_gid)
+    os.chmod(name, stat.S_IMODE(old.st_mode))
+
+
+@contextmanager
+def _draft(folder: Path, mode: int) -> Iterator[IO[bytes]]:
+    """The caller closes it, since Windows cannot rename or delete an open file."""
+    path = folder / _DRAFTS.format(secrets.token_hex(6))
+    with _locked(folder, alone=False):
         try:
-            yield draft
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+            yield open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
         finally:
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                path.unlink()
+
+
+def _sweep(folder: Path) -> None:
+    """Writers share a lock on their folder, so whoever holds it alone sees only dead drafts."""
+    with _locked(folder, alone=True) as held:
+        for path in folder.glob(_DRAFTS.format("?" * 12)) if held else []:
+            with suppress(OSError):
+                path.unlink()
+
+
+@contextmanager
+def _locked(folder: Path, alone: bool) -> Iterator[bool]:
+    """Windows needs no lock: a draft that is in use cannot be deleted there."""
+    with ExitStack() as stack:
+        try:
+            if sys.platform != "win32":
+                stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+                fcntl.flock(handle, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+            held = True
+        except OSError:
+            held = False
+        yield held

@@ -3,7 +3,6 @@
 Every parser takes a Python value or the text that a user would type for it.
 """
 
-import math
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
@@ -24,20 +23,21 @@ class Kind:
 
 
 def _bounded(value: float, low: float, high: float) -> float:
-    if not (math.isfinite(value) and low <= value <= high):
+    if not low <= value <= high:
         raise ValueError
     return value
 
 
 def _span(low: float, high: float) -> str:
-    return f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:,.10g}"
+    return f"from {low:g} to {high:,.10g}"
 
 
-def number(low: float, high: float = math.inf) -> Kind:
+def number(low: float, high: float = 1e15) -> Kind:
+    """The default bound keeps sums and squares within float32."""
     return Kind(f"a number {_span(low, high)}", "X", lambda v: _bounded(float(v), low, high))
 
 
-def whole(low: int, high: float = math.inf) -> Kind:
+def whole(low: int, high: float = 2**31 - 1) -> Kind:
     return Kind(
         f"a whole number {_span(low, high)}", "N", lambda v: _bounded(int(str(v)), low, high)
     )
@@ -101,7 +101,7 @@ class Options:
                 continue
             try:
                 object.__setattr__(self, declared.name, kind.parse(value))
-            except (TypeError, ValueError):
+            except (TypeError, ValueError, OverflowError):
                 name = flag_name(declared.name)
                 raise OptionError(f"{name} must be {kind.expected}, not {value!r}") from None
 

@@ -1,20 +1,25 @@
 """The `impasto` command. Commands import torch only once their arguments have been checked."""
 
 import gc
+import io
+import logging
+import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 
 import click
+from PIL import Image
 
-from impasto.cli.console import say
+from impasto.cli.console import Notices, say
 from impasto.cli.export import export
 from impasto.cli.paint import paint
 from impasto.cli.sheets import compare, reconstruct
 from impasto.cli.studio import studio
 from impasto.cli.train import train, tune
-from impasto.errors import ImpastoError
-from impasto.files import cause
+from impasto.errors import ImpastoError, cause, enough_memory
+from impasto.media.read import MAX_PIXELS
 from impasto.version import __version__
 
 INTERRUPTED = 128 + signal.SIGINT
@@ -30,8 +35,10 @@ def impasto() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    logging.getLogger("impasto").addHandler(notices := Notices())
     try:
-        return int(impasto.main(arguments, "impasto", standalone_mode=False) or 0)
+        with enough_memory():
+            return int(impasto.main(arguments, "impasto", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code
@@ -46,9 +53,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except click.Abort:
         return INTERRUPTED
+    finally:
+        logging.getLogger("impasto").removeHandler(notices)
 
 
 def run() -> None:
+    """Sets up a process of its own, in ways that a library must not."""
+    # Torch then asks Linux for huge pages, which saves page faults on a large picture.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Redirected on Windows, it has no α.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # A polite kill should tidy up half-written files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Importing torch makes many lasting objects. The collector would walk them again and again on

@@ -1,5 +1,6 @@
 """Messages and progress on stderr."""
 
+import logging
 import re
 import sys
 import time
@@ -15,6 +16,11 @@ _LOG_SECONDS = 10
 def say(message: str) -> None:
     """One line, even if a file's name holds line breaks or terminal codes."""
     print(re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda m: repr(m[0])[1:-1], message), file=sys.stderr)
+
+
+class Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"impasto: {record.getMessage()}")
 
 
 class _Estimate:

@@ -1,14 +1,14 @@
 """`impasto export`."""
 
+import logging
 from pathlib import Path
 
 import click
 
 from impasto.cli import declare
 from impasto.cli.console import show_progress
-from impasto.cli.outputs import Output, default_name
+from impasto.cli.outputs import default_name, output_for
 from impasto.errors import OutputError, require
-from impasto.files import atomic
 from impasto.methods.table import Trained, parse_options
 
 _OPTIONS = ("blend", "seed", "model", "backbone", "device", "precision")
@@ -24,7 +24,7 @@ _OPTIONS = ("blend", "seed", "model", "backbone", "device", "precision")
 def export(styles: tuple[str, ...], output: Path | None, method: str, **values: object) -> None:
     """Write a style, a painting or a tuned file, as one small ONNX network."""
     options = parse_options(method, values)
-    target = Output(
+    target = output_for(
         output,
         default_name(styles[:1], ".onnx"),
         [*map(Path, styles), *declare.files_among(values)],
@@ -35,8 +35,7 @@ def export(styles: tuple[str, ...], output: Path | None, method: str, **values: 
     from impasto.api import Painter
     from impasto.export import to_onnx
 
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with show_progress() as show:
         data = to_onnx(Painter(styles, method, options, show).network(), options.seed)
-    with atomic(path := target.path) as draft:
-        draft.write_bytes(data)
-    click.echo(click.format_filename(path))
+    click.echo(click.format_filename(target.write(data)))

@@ -1,30 +1,20 @@
 """Where a command's result goes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from impasto.files import check_output, free_name
+from impasto.files import Inputs, Output
 
 _NAME_BYTES = 90
 
 
 def default_name(parts: Sequence[Path | str], suffix: str) -> Path:
     """In the current folder, and short enough for any file system."""
-    stems = (
-        Path(part).stem.encode(errors="ignore")[:_NAME_BYTES].decode(errors="ignore")
-        for part in parts
-    )
-    return Path("-".join(stems) + suffix)
+    names = (path.resolve().name if path.is_dir() else path.stem for path in map(Path, parts))
+    short = (name.encode(errors="ignore")[:_NAME_BYTES].decode(errors="ignore") for name in names)
+    return Path("-".join(short) + suffix)
 
 
-class Output:
+def output_for(chosen: Path | None, default: Path, inputs: Iterable[object]) -> Output:
     """A name the user chose replaces a file of that name. A default name never does."""
-
-    def __init__(self, chosen: Path | None, default: Path, inputs: Sequence[Path]) -> None:
-        self._chosen, self._default = chosen, default
-        check_output(self.path, inputs)
-
-    @property
-    def path(self) -> Path:
-        """Ask again just before writing: a default name may have been taken meanwhile."""
-        return self._chosen or free_name(self._default)
+    return Output(chosen or default, Inputs(inputs), "replace" if chosen else "number").check()

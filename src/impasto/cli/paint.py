@@ -1,19 +1,20 @@
 """`impasto paint`, for a picture, a folder or a video."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from impasto.cli import declare
 from impasto.cli.console import say, show_progress
-from impasto.cli.outputs import Output, default_name
+from impasto.cli.outputs import default_name, output_for
 from impasto.errors import OptionError, require
-from impasto.files import free_name
+from impasto.files import Output
 from impasto.jobs.order import Order
 from impasto.media.clips import clip_suffix, is_clip
 from impasto.media.read import read_picture, result_size
-from impasto.media.write import output_format, write_image, write_result
+from impasto.media.write import encode_result, output_format, write_image
 from impasto.methods.table import METHODS, Finish, Optimised, parse_options
 from impasto.progress import Progress
 
@@ -41,7 +42,6 @@ _METHODS = "\b\nMethods:\n" + "\n".join(f"  {name:9} {m.summary}" for name, m in
 @click.option(
     "--mask",
     "masks",
-    type=declare.PATH,
     multiple=True,
     metavar="FILE",
     help="Paint where it is white. Give one, or one for each style.",
@@ -60,7 +60,7 @@ def paint(
     styles: tuple[str, ...],
     output: Path | None,
     method: str,
-    masks: tuple[Path, ...],
+    masks: tuple[str, ...],
     preview_every: float | None,
     overwrite: bool,
     cluster: str | None,
@@ -78,7 +78,7 @@ def paint(
     if photo.is_dir():
         return _paint_folder(
             photo,
-            output or default_name([photo.resolve().name, styles[0]], ""),
+            output or default_name([photo, styles[0]], ""),
             order,
             overwrite,
             cluster,
@@ -86,7 +86,7 @@ def paint(
     if cluster or overwrite:
         raise OptionError(f"{'--cluster' if cluster else '--overwrite'} applies only to a folder")
     suffix = clip_suffix(photo) if is_video else ".png"
-    target = Output(output, default_name([photo, styles[0]], suffix), inputs)
+    target = output_for(output, default_name([photo, styles[0]], suffix), inputs)
     if is_video:
         _paint_video(photo, target, order)
     else:
@@ -98,41 +98,37 @@ def _paint_picture(photo: Path, output: Output, order: Order, preview_every: flo
     output_format(output.path, bits=order.finish.bits)
     picture = read_picture(photo)
     output_format(output.path, result_size(picture.rgb.size, order.finish.size))
-    preview_path = free_name(output.path.with_suffix(".preview.png"))
+    preview = output.beside(".preview.png")
     latest: Progress | None = None
     previewed = time.monotonic()
     try:
         with show_progress() as show:
 
             def watch(progress: Progress) -> None:
-                nonlocal latest, previewed
+                nonlocal latest, preview, previewed
                 show(progress)
                 if progress.preview:
                     latest = progress
                     if preview_every is not None and time.monotonic() - previewed >= preview_every:
-                        write_image(progress.preview(), preview_path)
+                        path = write_image(progress.preview(), preview)
+                        preview = replace(preview, path=path, if_taken="replace")
                         previewed = time.monotonic()
 
             result = order.painter(show).render(picture, order.finish, order.masks, watch)
     except KeyboardInterrupt:
         if latest and latest.preview:
-            partial = output.path.with_suffix(".partial.png")
-            partial = free_name(partial)
-            write_image(latest.preview(), partial)
+            partial = write_image(latest.preview(), output.beside(".partial.png"))
             say(f"Interrupted; the picture so far is in {partial}")
         raise
-    path = output.path
-    write_result(result, path)
-    click.echo(click.format_filename(path))
+    click.echo(click.format_filename(output.write(encode_result(result, output.path))))
 
 
 def _paint_video(clip: Path, output: Output, order: Order) -> None:
     require("painting a video", "video", "av", "cv2")
     from impasto.jobs.video import paint_video
 
-    path = output.path
     with show_progress() as show:
-        paint_video(clip, path, order, show)
+        path = paint_video(clip, output, order, show)
     click.echo(click.format_filename(path))
 
 

@@ -6,7 +6,7 @@ import click
 
 from impasto.cli import declare
 from impasto.cli.console import show_progress
-from impasto.cli.outputs import Output, default_name
+from impasto.cli.outputs import default_name, output_for
 from impasto.media.read import read_picture
 from impasto.media.write import output_format, write_image
 from impasto.methods.table import Finish, Reconstruction
@@ -31,7 +31,9 @@ from impasto.methods.table import Finish, Reconstruction
     metavar="OPTION=A,B,...",
     help="Compare the values of one option, as in patch-size=1,3,5.",
 )
-@declare.options({name: field for name, field in Finish.declared().items() if name != "bits"})
+@declare.options(
+    {name: field for name, field in Finish.declared().items() if name in ("size", "strength")}
+)
 @declare.method_options()
 def compare(
     photo: Path,
@@ -42,19 +44,19 @@ def compare(
     **values: object,
 ) -> None:
     """Draw a labelled sheet across methods, or across the values of one option, with times."""
-    inputs = [photo, style, *declare.files_among(values)]
-    target = Output(output, default_name([photo, style, "compare"], ".png"), inputs)
-    output_format(target.path)
     pictures = read_picture(photo), read_picture(style)
     from impasto.jobs import compare as job
 
     chosen = job.variants(
         [name for names in methods for name in names.split(",")], vary, declare.given(values)
     )
+    named = [file for variant in chosen for file in declare.files_among(vars(variant.options))]
+    default = default_name([photo, style, "compare"], ".png")
+    target = output_for(output, default, [photo, style, *named])
+    output_format(target.path)
     with show_progress() as show:
         sheet = job.compare(*pictures, chosen, show)
-    write_image(sheet, path := target.path)
-    click.echo(click.format_filename(path))
+    click.echo(click.format_filename(write_image(sheet, target)))
 
 
 @click.command()
@@ -66,7 +68,7 @@ def compare(
 def reconstruct(picture: Path, output: Path | None, **values: object) -> None:
     """Rebuild PICTURE from each VGG layer's content and style, as a labelled sheet."""
     options = Reconstruction.parse(values, "reconstruct")
-    target = Output(
+    target = output_for(
         output, default_name([picture, "layers"], ".png"), [picture, *declare.files_among(values)]
     )
     output_format(target.path)
@@ -75,5 +77,4 @@ def reconstruct(picture: Path, output: Path | None, **values: object) -> None:
 
     with show_progress() as show:
         sheet = job.reconstruct(source, options, show)
-    write_image(sheet, path := target.path)
-    click.echo(click.format_filename(path))
+    click.echo(click.format_filename(write_image(sheet, target)))

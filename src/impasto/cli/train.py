@@ -1,6 +1,5 @@
 """`impasto train ...` and `impasto tune`."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -8,36 +7,6 @@ import click
 from impasto.cli import declare
 from impasto.cli.console import say, show_progress
 from impasto.training.settings import TRAINERS, ManyStylesRecipe, Run
-
-
-def _train(
-    name: str,
-    photos: Path | None,
-    paintings: Sequence[Path],
-    output: Path,
-    preset: str | None,
-    values: Mapping[str, object],
-) -> None:
-    run, rest = Run.take(values)
-    recipe = TRAINERS[name].parse(name, preset, rest)
-    from impasto.training.launch import launch
-
-    try:
-        with show_progress() as show:
-            launch(
-                name,
-                recipe,
-                run,
-                photos,
-                paintings,
-                output,
-                show,
-                lambda problem: say(f"Skipped: {problem}"),
-            )
-    except KeyboardInterrupt:
-        say("Interrupted; the same command resumes from the last checkpoint")
-        raise
-    click.echo(click.format_filename(output))
 
 
 def _command(name: str) -> click.Command:
@@ -89,17 +58,21 @@ def _command(name: str) -> click.Command:
         paintings: Path | tuple[Path, ...],
         photos: Path | None,
         output: Path,
-        preset: str | None,
         **values: object,
     ) -> None:
-        _train(
-            name,
-            photos,
-            [paintings] if isinstance(paintings, Path) else paintings,
-            output,
-            preset,
-            values,
-        )
+        Run.take(values)
+        from impasto.training.launch import launch
+
+        sources = [paintings] if isinstance(paintings, Path) else paintings
+        try:
+            with show_progress() as show:
+                launch(
+                    name, values, photos, sources, output, show, lambda why: say(f"Skipped: {why}")
+                )
+        except KeyboardInterrupt:
+            say("Interrupted; the same command resumes from the last checkpoint")
+            raise
+        click.echo(click.format_filename(output))
 
     return command
 

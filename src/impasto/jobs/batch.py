@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from impasto.errors import ImpastoError
+from impasto.errors import ImpastoError, enough_memory
 from impasto.jobs.order import Order
 from impasto.media.read import read_stream, result_size
 from impasto.media.write import encode_result, output_format
@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Item:
-    source: Path
-    name: Path
+    """Paths are text here: a worker on another system cannot unpickle a `Path`."""
+
+    source: str
+    name: str
     """The result's path within the output folder."""
     digest: str
 
@@ -29,14 +31,14 @@ Outcome = tuple[Item, bytes | ImpastoError]
 
 def paint_item(painter: "Painter", order: Order, item: Item, data: bytes) -> bytes | ImpastoError:
     try:
-        picture = read_stream(io.BytesIO(data), item.source)
-        output_format(item.name, result_size(picture.rgb.size, order.finish.size))
-        file = io.BytesIO()
-        encode_result(painter.render(picture, order.finish, order.masks, ignore), item.name, file)
+        with enough_memory():
+            picture = read_stream(io.BytesIO(data), item.source)
+            output_format(Path(item.name), result_size(picture.rgb.size, order.finish.size))
+            result = painter.render(picture, order.finish, order.masks, ignore)
+            return encode_result(result, Path(item.name))
     except ImpastoError as error:
-        named = str(item.source) in str(error)
+        named = item.source in str(error)
         return error if named else type(error)(f"cannot paint {item.source}: {error}")
-    return file.getvalue()
 
 
 def paint_here(

@@ -2,7 +2,6 @@
 
 import tempfile
 import threading
-import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
@@ -12,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from distributed import Client, KilledWorker, as_completed
 
-from impasto.errors import ClusterError, ImpastoError
-from impasto.files import cause
+from impasto.errors import ClusterError, ImpastoError, cause
+from impasto.files import Output
 from impasto.jobs.batch import Item, Outcome, paint_item
 from impasto.jobs.order import Order
 from impasto.methods.table import FILE_OPTIONS
@@ -32,24 +31,24 @@ class Parcel:
 
     fingerprint: str
     order: Order
-    files: dict[Path, bytes]
+    files: dict[str, bytes]
 
     def unpack(self, folder: Path) -> Order:
-        places = {path: folder / f"{n}{path.suffix}" for n, path in enumerate(self.files)}
-        for path, place in places.items():
-            place.write_bytes(self.files[path])
+        places = {name: folder / f"{n}{Path(name).suffix}" for n, name in enumerate(self.files)}
+        for name, place in places.items():
+            Output(place).write(self.files[name])
 
-        def moved(name: str | Path) -> str:
-            return str(places.get(Path(name), name))
+        def moved(name: str) -> str:
+            return str(places.get(name, name))
 
         order = self.order
         changed = {
-            key: moved(name) for key in FILE_OPTIONS if (name := getattr(order.options, key, None))
+            key: moved(file) for key in FILE_OPTIONS if (file := getattr(order.options, key, None))
         }
         return replace(
             order,
             styles=tuple(map(moved, order.styles)),
-            masks=tuple(Path(moved(m)) for m in order.masks),
+            masks=tuple(map(moved, order.masks)),
             options=replace(order.options, **changed),  # type: ignore[arg-type]
         )
 
@@ -72,15 +71,16 @@ def _paint_on_worker(parcel: Parcel, item: Item, data: bytes) -> bytes | Impasto
 def paint_on_cluster(
     address: str, order: Order, work: Iterable[tuple[Item, bytes]], on_progress: OnProgress
 ) -> Iterator[Outcome]:
-    parcel = Parcel(order.fingerprint(), order, {path: path.read_bytes() for path in order.files()})
+    parcel = Parcel(
+        order.fingerprint(), order, {name: Path(name).read_bytes() for name in order.files()}
+    )
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ClusterError(
             f"cannot reach the Dask scheduler at {address}: {cause(error)}"
         ) from error
-    with client, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
+    with client:
         # Submitted, not scattered: the scheduler can then give it again to any new worker.
         shared = client.submit(_identity, parcel, key=f"impasto-{parcel.fingerprint}")
         remaining = iter(work)

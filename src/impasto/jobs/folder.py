@@ -1,17 +1,17 @@
 """Painting every picture under a folder into a mirror of it."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from impasto.errors import ImpastoError, OutputError, PictureError, require
-from impasto.files import check_output, reading
+from impasto.errors import ImpastoError, OutputError, PictureError, enough_memory, require
+from impasto.files import Inputs, Output, exclusive, reading, writing
 from impasto.jobs import ledger
 from impasto.jobs.batch import Item, paint_here
-from impasto.jobs.order import Order
+from impasto.jobs.order import Order, digest
 from impasto.media.folders import find_pictures
+from impasto.methods.table import METHODS
 from impasto.progress import OnProgress, Progress
 
 
@@ -35,12 +35,13 @@ def paint_folder(
         raise OutputError(f"cannot write to {target}: it must be a folder other than the input")
     if cluster:
         require("--cluster", "cluster", "distributed")
-    paths = find_pictures(source, lambda folder: not _holds_results(folder, target))
+    paths = [path for path in find_pictures(source) if not ledger.is_result(path, source)]
     if not paths:
         raise PictureError(f"cannot paint {source}: it holds no picture")
-    inputs = {path.resolve() for path in (*paths, *order.files())}
-    records, tally = ledger.Ledger(target, order.fingerprint()), Tally()
-    check_output(target / ledger.FOLDER / "entry")
+    for style in order.styles if METHODS[order.method].styles != "names" else []:
+        digest(Path(style))  # A mistyped style must not leave an empty folder behind.
+    inputs, records, tally = Inputs([*paths, *order.files()]), ledger.Ledger(target, order), Tally()
+    checked: set[Path] = set()
 
     def report() -> None:
         on_progress(
@@ -55,27 +56,29 @@ def paint_folder(
         tally.failed += 1
         on_problem(str(error))
 
-    def check_free(name: Path) -> None:
-        if (target / name).resolve() in inputs:
-            raise OutputError(f"cannot write {target / name}: it is also an input")
-        if os.path.lexists(target / name) and not overwrite:
-            raise OutputError(
-                f"cannot write {target / name}: it exists and was not made "
-                "from this source in this way; --overwrite replaces it"
-            )
+    def output(name: str) -> Output:
+        found = Output(target / name, inputs, "replace" if overwrite else "refuse", target)
+        with writing(found.path):
+            found.path.parent.mkdir(parents=True, exist_ok=True)
+        # A check lists its folder, which for every file would take quadratic time.
+        if found.path.parent in checked:
+            found.target()
+        else:
+            checked.add(found.check().path.parent)
+        return found
 
     def pending() -> Iterator[tuple[Item, bytes]]:
         for path in paths:
             # A result keeps its source's whole name, so two can never collide.
-            name = Path(f"{path.relative_to(source)}{'.png' if order.finish.bits == 16 else ''}")
+            name = f"{path.relative_to(source)}{'.png' if order.finish.bits == 16 else ''}"
             try:
-                with reading(path):
+                with reading(path), enough_memory():
                     data = path.read_bytes()
-                item = Item(path, name, hashlib.sha256(data).hexdigest())
-                if records.is_done(name, item.digest):
+                item = Item(str(path), name, hashlib.sha256(data).hexdigest())
+                if records.is_done(Path(name), item.digest, by_this_release=overwrite):
                     tally.skipped += 1
                 else:
-                    check_free(name)
+                    output(name)
                     yield item, data
             except ImpastoError as error:
                 fail(error)
@@ -86,18 +89,18 @@ def paint_folder(
         outcomes = paint_on_cluster(cluster, order, pending(), on_progress)
     else:
         outcomes = paint_here(order, pending(), on_progress)
-    for item, outcome in outcomes:
-        try:
-            if isinstance(outcome, ImpastoError):
-                raise outcome
-            check_free(item.name)
-            records.save(item.name, item.digest, outcome)
-            tally.painted += 1
-        except ImpastoError as error:
-            fail(error)
-        report()
+    with exclusive(target, lock := target / ledger.FOLDER / "lock"):
+        Output(lock.with_name("entry"), inputs).check()
+        for item, outcome in outcomes:
+            try:
+                if isinstance(outcome, ImpastoError):
+                    raise outcome
+                result = output(item.name)
+                # The entry goes first, so a kill between the two leaves no result without one.
+                records.note(Path(item.name), item.digest, outcome)
+                result.write(outcome)
+                tally.painted += 1
+            except ImpastoError as error:
+                fail(error)
+            report()
     return tally
-
-
-def _holds_results(folder: Path, target: Path) -> bool:
-    return folder.resolve() == target.resolve() or os.path.isdir(folder / ledger.FOLDER)

@@ -3,44 +3,56 @@
 import hashlib
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
-from impasto.files import atomic, writing
-from impasto.jobs.order import digest
+from impasto.errors import PictureError
+from impasto.files import Output
+from impasto.jobs.order import Order, digest
+from impasto.version import __version__
 
 FOLDER = ".impasto"
 
 
+def _entry(root: Path, name: Path) -> Path:
+    return root / FOLDER / f"{hashlib.sha256(os.fsencode(name.as_posix())).hexdigest()[:32]}.json"
+
+
+def _record(root: Path, name: Path) -> dict[str, object]:
+    """The entry of a result that is still as it was written; otherwise nothing."""
+    with suppress(OSError, ValueError, TypeError, KeyError, PictureError):
+        record: dict[str, object] = json.loads(_entry(root, name).read_bytes())
+        if (root / name).is_file() and record["result"] == digest(root / name):
+            return record
+    return {}
+
+
+def is_result(path: Path, source: Path) -> bool:
+    """Whether a run painted this file into some folder below `source`."""
+    roots = (source / below for below in path.relative_to(source).parents[:-1])
+    return any(_record(root, path.relative_to(root)) for root in roots)
+
+
 class Ledger:
-    def __init__(self, root: Path, fingerprint: str) -> None:
-        self._root, self._fingerprint = root, fingerprint
-        with writing(root):
-            (root / FOLDER).mkdir(parents=True, exist_ok=True)
+    def __init__(self, root: Path, order: Order) -> None:
+        self._root = root
+        self._orders = {1: order.format_1_fingerprint(), 2: order.fingerprint()}
 
-    def is_done(self, name: Path, source_digest: str) -> bool:
-        entry, result = self._entry(name), self._root / name
-        if not (entry.is_file() and result.is_file()):
-            return False
-        return entry.read_bytes() == self._describe(source_digest, digest(result))
-
-    def save(self, name: Path, source_digest: str, data: bytes) -> None:
-        """The entry goes first, so a kill between the two leaves no result without one."""
-        result = self._root / name
-        with atomic(self._entry(name)) as draft:
-            draft.write_bytes(self._describe(source_digest, hashlib.sha256(data).hexdigest()))
-        with writing(result):
-            result.parent.mkdir(parents=True, exist_ok=True)
-        with atomic(result) as draft:
-            draft.write_bytes(data)
-
-    def _entry(self, name: Path) -> Path:
+    def is_done(self, name: Path, source_digest: str, by_this_release: bool) -> bool:
+        record = _record(self._root, name)
         return (
-            self._root
-            / FOLDER
-            / f"{hashlib.sha256(os.fsencode(name.as_posix())).hexdigest()[:32]}.json"
+            record.get("source") == source_digest
+            and (record.get("format"), record.get("order")) in self._orders.items()
+            and (record.get("version") == __version__ or not by_this_release)
         )
 
-    def _describe(self, source: str, result: str) -> bytes:
-        return json.dumps(
-            {"format": 1, "order": self._fingerprint, "source": source, "result": result}
-        ).encode()
+    def note(self, name: Path, source_digest: str, data: bytes) -> None:
+        record = {
+            "format": 2,
+            "version": __version__,
+            "order": self._orders[2],
+            "source": source_digest,
+            "result": hashlib.sha256(data).hexdigest(),
+        }
+        entry = Output(_entry(self._root, name), within=self._root)
+        entry.write(json.dumps(record).encode())

@@ -10,8 +10,7 @@ from typing import IO
 
 from PIL import Image, UnidentifiedImageError
 
-from impasto.errors import ImpastoError, PictureError
-from impasto.files import cause
+from impasto.errors import ImpastoError, PictureError, cause
 from impasto.media import boxes
 from impasto.media.formats import FORMATS, require_heic
 

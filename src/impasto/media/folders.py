@@ -4,8 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from impasto.errors import PictureError
-from impasto.files import cause
+from impasto.errors import PictureError, cause
 from impasto.media.formats import FORMATS
 
 

@@ -11,8 +11,7 @@ import av
 from av.container import InputContainer
 from PIL import Image
 
-from impasto.errors import PictureError
-from impasto.files import cause
+from impasto.errors import PictureError, cause
 from impasto.media.hdr import srgb_filter
 from impasto.media.read import Picture, read_picture
 

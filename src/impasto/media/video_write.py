@@ -13,8 +13,8 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 from PIL import Image
 
-from impasto.errors import OutputError
-from impasto.files import atomic, cause
+from impasto.errors import OutputError, cause
+from impasto.files import atomic
 from impasto.media.video_read import Clip, Frame
 
 _BT709, _LIMITED_RANGE = 1, 1

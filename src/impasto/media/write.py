@@ -1,5 +1,6 @@
 """Writing pictures: atomically, and with no metadata but the print resolution."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -8,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from impasto.errors import OutputError
-from impasto.files import atomic, cause
+from impasto.errors import OutputError, cause
+from impasto.files import Output
 from impasto.media.formats import FORMATS, Format, require_heic
 from impasto.media.read import Picture
 
@@ -25,7 +26,9 @@ class Result:
     dpi: tuple[float, float] | None = None
 
     def image(self) -> Image.Image:
-        image = Image.fromarray(self.pixels)
+        """In 8 bits: Pillow has no deeper colour."""
+        deep = self.pixels.dtype != np.uint8
+        image = Image.fromarray((self.pixels >> 8).astype(np.uint8) if deep else self.pixels)
         if self.alpha is not None:
             image.putalpha(self.alpha)
         if self.dpi:
@@ -47,17 +50,12 @@ def output_format(path: Path, size: tuple[int, int] = (1, 1), bits: int = 8) -> 
     return found
 
 
-def write_image(image: Image.Image, path: Path) -> None:
-    with atomic(path) as draft, draft.open("w+b") as file:
-        _encode_image(image, path, file)
+def write_image(image: Image.Image, output: Output) -> Path:
+    return output.write(encode_image(image, output.path))
 
 
-def write_result(result: Result, path: Path) -> None:
-    with atomic(path) as draft, draft.open("w+b") as file:
-        encode_result(result, path, file)
-
-
-def _encode_image(image: Image.Image, path: Path, file: IO[bytes]) -> None:
+def encode_image(image: Image.Image, path: Path) -> bytes:
+    """In the format that `path` names."""
     found = output_format(path, image.size)
     settings = found.settings | ({"dpi": image.info["dpi"]} if "dpi" in image.info else {})
     if image.mode == "RGBA" and found.name == "GIF":
@@ -68,6 +66,7 @@ def _encode_image(image: Image.Image, path: Path, file: IO[bytes]) -> None:
         settings["transparency"] = 255
     elif image.mode == "RGBA" and not found.alpha:
         image = Picture(image.convert("RGB"), image.getchannel("A")).on_white()
+    file = io.BytesIO()
     try:
         if found.name == "HEIF":
             import pillow_heif
@@ -77,19 +76,19 @@ def _encode_image(image: Image.Image, path: Path, file: IO[bytes]) -> None:
             image.save(file, found.name, **settings)
     except (ValueError, RuntimeError) as error:
         raise OutputError(f"cannot write {path}: {cause(error)}") from error
+    return file.getvalue()
 
 
-def encode_result(result: Result, path: Path, file: IO[bytes]) -> None:
-    """Into `file`, in the format that `path` names."""
+def encode_result(result: Result, path: Path) -> bytes:
     if result.pixels.dtype == np.uint8:
-        _encode_image(result.image(), path, file)
-        return
+        return encode_image(result.image(), path)
     pixels = result.pixels
     if result.alpha is not None:
         pixels = np.dstack([pixels, np.asarray(result.alpha, np.uint16) * 257])
     # Pillow cannot write 16-bit colour.
     write = _write_deep_png if output_format(path, bits=16).name == "PNG" else _write_deep_tiff
-    write(pixels, result.dpi, file)
+    write(pixels, result.dpi, file := io.BytesIO())
+    return file.getvalue()
 
 
 def _write_deep_png(pixels: NDArray[Any], dpi: tuple[float, float] | None, file: IO[bytes]) -> None:

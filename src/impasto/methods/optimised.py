@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.devices import float_type, pick_device, vgg_type
@@ -18,7 +17,7 @@ from impasto.networks.style_model import at_style_size
 from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette, match_colours, weighted_sum
 from impasto.ops.losses import colour_quantiles, palette_distance, quantile_distance, roughness
-from impasto.ops.resample import Size, halve, resize, size_of, with_area
+from impasto.ops.resample import Size, averaged, halve, resize, size_of, with_area
 from impasto.optimiser.loop import AdamSettings, Schedule, optimise
 from impasto.optimiser.objective import Objective, features_of
 from impasto.optimiser.terms import Term, style_term
@@ -179,7 +178,7 @@ class OptimisingRenderer:
     def _pixel_loss(self, pixels: Tensor) -> Tensor:
         loss = self._plan.smoothing * roughness(pixels)[0]
         if self._plan.palette_weight:
-            tiny = F.adaptive_avg_pool2d(pixels, with_area(size_of(pixels), _PALETTE_AREA))
+            tiny = averaged(pixels, with_area(size_of(pixels), _PALETTE_AREA))
             moments = palette_distance(Palette.of(pixels), self._palette)
             shape = quantile_distance(tiny, self._quantiles)
             loss = loss + self._plan.palette_weight * (moments + shape)[0]

@@ -21,6 +21,9 @@ class Finish(Options):
         None, whole(1, MAX_SIDE), "Long side of the result; the photo's by default."
     )
     strength: float = option(1.0, number(0, 1), "0 is the photo, 1 the painting.")
+    feather: float = option(
+        0.0, number(0, MAX_SIDE), "Fade the paint in over this many pixels of a mask."
+    )
     bits: int = option(8, choice(8, 16), "Bits per channel; 16 needs PNG or TIFF.")
 
 

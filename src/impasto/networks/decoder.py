@@ -11,6 +11,7 @@ from impasto.networks.generated import Conv, Norm, convolve, double, instance_no
 from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette, affine
 from impasto.ops.patches import swap_patches
+from impasto.ops.resample import channels_last
 from impasto.ops.statistics import mean_and_deviation
 
 LAYER = "relu3_1"
@@ -62,9 +63,7 @@ class Decoder(nn.Module):
             return x + layer(f"{name}b", layer(f"{name}a", x.relu()).relu_())
 
         inputs = torch.cat([features / 4, F.pixel_unshuffle(noise, 4).to(features.dtype)], 1)
-        near = residual(
-            "near1", layer("squeeze", inputs.contiguous(memory_format=torch.channels_last))
-        )
+        near = residual("near1", layer("squeeze", channels_last(inputs)))
         far = residual("far1", layer("down", near.relu(), 2))
         near = residual("near2", near + double(layer("back", far.relu())))
         half = layer("mid", double(layer("up2", near.relu())).relu_()).relu_()

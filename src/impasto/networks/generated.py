@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from impasto.ops.resample import channels_last
+
 Weights = dict[str, Tensor]
 """A painting network's tensors by name, with one row for each picture, or one for all."""
 
@@ -38,7 +40,7 @@ def fold(batch: Tensor, count: int) -> Tensor:
     With one set of weights nothing moves, and the batch shares its norms' statistics.
     """
     folded = batch.reshape(-1, count * batch.shape[1], *batch.shape[2:])
-    return folded.contiguous(memory_format=torch.channels_last)
+    return channels_last(folded)
 
 
 def unfold(folded: Tensor, count: int) -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor
 from impasto.devices import float_type
 from impasto.errors import OptionError
 from impasto.networks.int8 import Int8Layer
+from impasto.ops.resample import channels_last
 
 DEPTHS = {"vgg16": (2, 2, 3, 3, 3), "vgg19": (2, 2, 4, 4, 4)}
 WIDTHS = (64, 128, 256, 512, 512)
@@ -94,7 +95,7 @@ class Vgg:
             return {layer: torch.cat([found[layer] for found in each]) for layer in layers}
         found = {PIXELS: pictures} if PIXELS in layers else {}
         features = (pictures - self._mean) / self._deviation
-        features = features.to(self._float).contiguous(memory_format=torch.channels_last)
+        features = channels_last(features.to(self._float))
         for name in self._layout:
             if len(found) == len(set(layers)):
                 break
@@ -116,6 +117,6 @@ class Vgg:
                 if self.dtype == torch.int8 and name != "relu1_1":
                     self._layers[name] = Int8Layer(weight.float(), bias.float())
                 else:
-                    weight = weight.to(self._float, memory_format=torch.channels_last)
+                    weight = channels_last(weight.to(self._float))
                     self._layers[name] = partial(_convolve, weight, bias.to(self._float))
         return self._layers[name]

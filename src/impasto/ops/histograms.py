@@ -1,13 +1,14 @@
 """Per-channel histogram matching (Risser, Wilmot and Barnes, 2017)."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
+
+from impasto.ops.resample import averaged
 
 
 def channel_quantiles(features: Tensor, count: int) -> Tensor:
     """C × count: each channel's sorted values, averaged in `count` runs."""
-    return F.adaptive_avg_pool1d(features[0].flatten(1).float().sort(1).values, count)
+    return averaged(features.flatten(2).float().sort(2).values, (features.shape[1], count))[0]
 
 
 @torch.no_grad()

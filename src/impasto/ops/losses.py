@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.ops.colour import Palette
+from impasto.ops.resample import averaged
 
 # Keeps a relative distance finite for a flat painting, whose statistics are nearly zero.
 TINY = 1e-3
@@ -75,7 +76,7 @@ def colour_quantiles(pictures: Tensor, count: int) -> Tensor:
     directions = (F.normalize(cube, dim=1) @ opponent).to(pictures.device)
     step = max(1, round((pictures.shape[2] * pictures.shape[3] / 2048) ** 0.5)) | 1
     ranked = (directions @ pictures[..., ::step, ::step].flatten(2)).sort(2).values
-    return F.adaptive_avg_pool1d(ranked, count)
+    return averaged(ranked, (ranked.shape[1], count))
 
 
 def quantile_distance(pictures: Tensor, target: Tensor) -> Tensor:

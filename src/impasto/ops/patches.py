@@ -11,12 +11,15 @@ from impasto.ops.resample import pad_to, size_of
 
 # Correlations held at once: 64 MB, however large the two pictures are.
 CHUNK_VALUES = 1 << 24
+# Large patches are fewer, so that a bank stays within 256 MB.
+_BANK_VALUES = 1 << 26
 
 
 def patch_bank(features: Tensor, side: int, most: int) -> Tensor:
     """At most about `most` evenly spread patches of one map, as K × C × side × side."""
     features = pad_to(features, side)
     height, width = (length - side + 1 for length in size_of(features))
+    most = min(most, _BANK_VALUES // (features.shape[1] * side**2))
     step = math.ceil((height * width / most) ** 0.5)
     patches = features[0].unfold(1, side, step).unfold(2, side, step)
     bank = patches.permute(1, 2, 0, 3, 4).flatten(0, 1)

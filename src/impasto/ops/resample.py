@@ -75,3 +75,17 @@ def pad_to(pictures: Tensor, least: int) -> Tensor:
 def mirrored(positions: Tensor, length: int) -> Tensor:
     """Positions beyond an edge, reflected back inside. What still falls outside is clamped."""
     return (length - 1 - (length - 1 - positions.abs()).abs()).clamp(min=0)
+
+
+def averaged(pictures: Tensor, size: Size) -> Tensor:
+    """The mean of each cell of a grid of that size. MPS takes only grids that divide evenly."""
+    source = pictures.cpu() if pictures.device.type == "mps" else pictures
+    return F.adaptive_avg_pool2d(source, size).to(pictures.device)
+
+
+def channels_last(tensor: Tensor) -> Tensor:
+    """The faster layout, except on MPS, whose gradients are unreliable in it."""
+    plain = tensor.device.type == "mps"
+    return tensor.contiguous(
+        memory_format=torch.contiguous_format if plain else torch.channels_last
+    )

@@ -1,10 +1,11 @@
 """The studio's HTTP interface."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -24,10 +25,27 @@ UPLOAD_BYTES = 64 << 20
 _CONTROL_BYTES = 4 << 10
 _QUICK_QUEUE, _SLOW_QUEUE, _KEPT_JOBS = 8, 3, 6
 _SAMPLES = {"photos": PHOTOS, "paintings": PAINTINGS}
+_MEDIA_TYPES = {
+    ".html": "text/html; charset=utf-8",
+    ".css": "text/css; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
 
 
 class TooLargeError(Exception):
     """A request's body is over its limit."""
+
+
+class _Page(StaticFiles):
+    """Windows takes media types from its registry, where other programs change them."""
+
+    def file_response(
+        self, full_path: "str | os.PathLike[str]", *more: Any, **named: Any
+    ) -> Response:
+        response = super().file_response(full_path, *more, **named)
+        response.headers["content-type"] = _MEDIA_TYPES[Path(full_path).suffix]
+        return response
 
 
 def _sentence(error: BaseException) -> str:
@@ -153,5 +171,5 @@ def create_app(host: str, hardware: Hardware) -> FastAPI:
 
     for kind, folder in _SAMPLES.items():
         app.mount(f"/samples/{kind}", StaticFiles(directory=folder))
-    app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
+    app.mount("/", _Page(directory=Path(__file__).parent / "static", html=True))
     return app

@@ -48,9 +48,7 @@ class Upload:
 
 
 def as_png(result: Result) -> File:
-    file = io.BytesIO()
-    encode_result(result, Path("painting.png"), file)
-    return File(file.getvalue(), "image/png")
+    return File(encode_result(result, Path("painting.png")), "image/png")
 
 
 def image_as_png(image: Image.Image) -> File:

@@ -4,8 +4,7 @@ import socket
 
 import uvicorn
 
-from impasto.errors import OptionError
-from impasto.files import cause
+from impasto.errors import OptionError, cause
 from impasto.methods.table import Hardware
 from impasto.studio.app import create_app
 

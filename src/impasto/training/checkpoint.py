@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import torch
 
 from impasto.training.task import Task
 from impasto.version import __version__
-from impasto.weights.file import Stored, read_weights, rebuilding, write_weights
+from impasto.weights.file import Stored, rebuilding
 
 
 @dataclass
@@ -26,22 +26,17 @@ class RunState:
     losses: dict[str, list[float]] = field(default_factory=dict)
 
     def log(self, losses: dict[str, float]) -> None:
-        """Count a step. A term is zero in the steps of a version that did not have it."""
-        for name in losses:
-            if name not in self.losses:
-                self.losses[name] = [0.0] * self.step
-        for name, row in self.losses.items():
-            row.append(losses.get(name, 0.0))
+        for name, value in losses.items():
+            self.losses.setdefault(name, []).append(value)
         self.step += 1
 
 
-def save_checkpoint(
-    path: Path,
+def checkpoint_of(
     settings: dict[str, Any],
     state: RunState,
     task: Task,
     optimisers: Sequence[torch.optim.Optimizer],
-) -> None:
+) -> Stored:
     tensors = {f"network/{name}": tensor for name, tensor in task.network.state_dict().items()}
     tensors |= {f"memory/{name}": tensor for name, tensor in task.memory.items()}
     for number, optimiser in enumerate(optimisers):
@@ -49,21 +44,7 @@ def save_checkpoint(
             tensors |= {f"optimiser/{number}/{index}/{name}": t for name, t in entries.items()}
     record = asdict(state)
     tensors |= {f"loss/{name}": torch.tensor(row) for name, row in record.pop("losses").items()}
-    write_weights(Stored("checkpoint", settings, tensors, record), path)
-
-
-def read_checkpoint(path: Path) -> Stored:
-    """Version 0.1 did not record itself and had one palette weight. The edge term came with
-    0.3, and the settings of evenness and half size with 0.4."""
-    stored = read_weights(path, "checkpoint")
-    unrecorded = {
-        "palette_weight": 2.0,
-        "edge_weight": 0.0,
-        "evenness": 0.2,
-        "half_size": "patches",
-    }
-    config = unrecorded | stored.config
-    return replace(stored, config=config, record={"version": "0.1.0"} | stored.record)
+    return Stored("checkpoint", settings, tensors, record)
 
 
 def restore(

@@ -19,6 +19,7 @@ from impasto.media.read import picture_size, read_picture
 from impasto.media.tensors import to_tensor
 from impasto.ops.colour import grey
 from impasto.ops.resample import halve, resize, scaled, size_of
+from impasto.training.folder import is_report
 
 T = TypeVar("T")
 OnSkip = Callable[[str], None]
@@ -37,7 +38,7 @@ class PictureSet:
     def __init__(self, folder: Path, device: torch.device, on_skip: OnSkip) -> None:
         self.folder, self.device, self._on_skip = folder, device, on_skip
         self._unreadable: set[Path] = set()
-        found = find_pictures(folder)
+        found = [path for path in find_pictures(folder) if not is_report(path)]
         self.paths = [path for path in found if self._attempt(picture_size, path)]
         if not self.paths:
             raise self._empty()

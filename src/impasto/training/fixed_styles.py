@@ -1,10 +1,8 @@
 """Training for paintings known in advance: Johnson's and Dumoulin's networks."""
 
-import zlib
 from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import torch
 from PIL import Image
@@ -36,9 +34,6 @@ class FixedStylesTask(Task):
     ) -> None:
         super().__init__(recipe, photos)
         self.vgg, self.dtype, self.names = vgg, dtype, list(paintings)
-        self._checksum = zlib.crc32(
-            b"".join((p * 255).round().byte().cpu().numpy().tobytes() for p in paintings.values())
-        )
         self._paintings = [at_style_size(painting) for painting in paintings.values()]
         self._objective = Objective(vgg, recipe, self.whole_half)
         self._targets = [self._objective.target(painting) for painting in self._paintings]
@@ -46,9 +41,6 @@ class FixedStylesTask(Task):
     @abstractmethod
     def model(self, styles: list[int]) -> StyleModel:
         """With one row of weights for each of these styles."""
-
-    def identity(self) -> dict[str, Any]:
-        return super().identity() | {"paintings": f"{len(self.names)} ({self._checksum:08x})"}
 
     def forward(self, samples: range) -> dict[str, Tensor]:
         photos, noise = self.photos(samples)

@@ -1,94 +1,97 @@
 """The files of one run: its weights, checkpoint, previews and loss curve."""
 
 import csv
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import asdict, replace
+import io
+import re
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import torch
+from PIL import Image
 
 from impasto.errors import OutputError, WeightsError
-from impasto.files import atomic, check_output, writing
+from impasto.files import Inputs, Output
 from impasto.media.charts import draw_curves
-from impasto.media.sheets import draw_sheet
 from impasto.media.write import write_image
-from impasto.training.checkpoint import RunState, read_checkpoint, save_checkpoint
-from impasto.training.settings import Recipe, Run
-from impasto.training.task import Task
-from impasto.version import __version__
+from impasto.training.settings import Run
 from impasto.weights.file import KINDS, Stored, read_weights, write_weights
 
 _OVERWRITE = "choose another name, or pass --overwrite"
+_CHECKPOINT = "checkpoint.safetensors"
+_REPORTS = re.compile(r"losses\.(csv|png)|preview-\d{7,}\.jpg")
+
+
+def is_report(path: Path) -> bool:
+    """Whether a run drew this picture, which is then nothing to train on."""
+    return bool(_REPORTS.fullmatch(path.name)) and path.with_name(_CHECKPOINT).exists()
 
 
 class RunFolder:
-    def __init__(self, output: Path, run: Run, inputs: Sequence[Path] = ()) -> None:
-        self.output, self._overwrite = output, run.overwrite
+    """Refuses to lose anything. `checkpoint` is the one to go on from, if there is one."""
+
+    def __init__(self, output: Path, run: Run, inputs: Iterable[object]) -> None:
         self.path = Path(run.workdir or f"{output}.run")
-        self.checkpoint = self.path / "checkpoint.safetensors"
-        check_output(output, [*inputs, run.backbone, *filter(None, [run.init])])
-        if not self.checkpoint.exists():
-            self._guard_output(None)
+        self.checkpoint_path = self.path / _CHECKPOINT
+        self._overwrite, self._inputs = run.overwrite, Inputs(inputs)
+        self._output = Output(output, self._inputs).check()
+        if output.resolve() == self.checkpoint_path.resolve():
+            raise OutputError(f"cannot write {output}: it is the run's checkpoint")
+        self.checkpoint = self._read_checkpoint()
+        if run.workdir and not self.checkpoint:
+            for path in self.path.glob("*"):
+                if _REPORTS.fullmatch(path.name):
+                    raise OutputError(f"cannot write {path}: it exists; choose another --workdir")
+        if self.checkpoint and self.checkpoint.record["finished"] and run.overwrite:
+            self.checkpoint = None
+        self._guard_output()
 
-    def recipe_to_resume(self, recipe: Recipe, defaults: Recipe) -> Recipe:
-        """A run begun by another version keeps its settings where `recipe` has the defaults,
-        which may have changed since."""
-        # A missing or damaged checkpoint is left for `resumable` to deal with.
-        with suppress(WeightsError):
-            stored = read_checkpoint(self.checkpoint)
-            anew = stored.record["finished"] and self._overwrite
-            if stored.record["version"] != __version__ and not anew:
-                unset = dict(asdict(recipe).items() & asdict(defaults).items())
-                return replace(recipe, **{k: v for k, v in stored.config.items() if k in unset})
-        return recipe
-
-    def resumable(self, settings: dict[str, Any]) -> Stored | None:
-        """The checkpoint to go on from, or None to start anew. Refuses to lose anything."""
-        stored = None
-        if self.checkpoint.exists():
-            try:
-                stored = self._matching_checkpoint(settings)
-            except WeightsError:
-                if not self._overwrite:
-                    raise
-        if stored and stored.record["finished"] and self._overwrite:
-            stored = None
-        self._guard_output(stored.record["run"] if stored else None)
-        with writing(self.path):
-            self.path.mkdir(parents=True, exist_ok=True)
-        check_output(self.checkpoint)
-        return stored
-
-    def _matching_checkpoint(self, settings: dict[str, Any]) -> Stored:
-        stored = read_checkpoint(self.checkpoint)
+    def begin(self, settings: dict[str, Any]) -> None:
+        """A checkpoint of other settings is an error, or with --overwrite is given up."""
+        stored = self.checkpoint.config if self.checkpoint else settings
         for name, value in settings.items():
-            if stored.config.get(name) != value:
-                raise WeightsError(
-                    f"cannot resume {self.checkpoint}: its {name} is "
-                    f"{stored.config.get(name)}, not {value}; {_OVERWRITE}"
-                )
-        return stored
-
-    def _guard_output(self, run: str | None) -> None:
-        if self._overwrite or not self.output.exists():
-            return
-        if run is None or read_weights(self.output, *KINDS).record.get("run") != run:
-            raise OutputError(f"cannot write {self.output}: it already exists; {_OVERWRITE}")
+            if stored.get(name) != value:
+                if not self._overwrite:
+                    raise WeightsError(
+                        f"cannot resume {self.checkpoint_path}: its {name} is "
+                        f"{stored.get(name)}, not {value}; {_OVERWRITE}"
+                    )
+                self.checkpoint = None
+        for name in (_CHECKPOINT, "losses.csv", "losses.png"):
+            self._file(name).check()
 
     def save(
         self,
-        settings: dict[str, Any],
-        state: RunState,
-        task: Task,
-        optimisers: Sequence[torch.optim.Optimizer],
+        checkpoint: Stored,
+        weights: Stored,
+        losses: dict[str, list[float]],
+        preview: Image.Image,
     ) -> None:
-        save_checkpoint(self.checkpoint, settings, state, task, optimisers)
-        record = {"run": state.run, "steps": state.step, "seconds": round(state.seconds)}
-        write_weights(replace(task.stored(), record=record | {"settings": settings}), self.output)
-        with atomic(self.path / "losses.csv") as draft, draft.open("w", newline="") as file:
-            csv.writer(file).writerows([state.losses, *zip(*state.losses.values(), strict=True)])
-        write_image(draw_curves(state.losses), self.path / "losses.png")
-        with torch.no_grad():
-            write_image(draw_sheet(task.preview(), 4), self.path / f"preview-{state.step:07}.jpg")
+        state = checkpoint.record
+        write_weights(checkpoint, self._file(_CHECKPOINT))
+        record = {"run": state["run"], "steps": state["step"], "seconds": round(state["seconds"])}
+        write_weights(
+            replace(weights, record=record | {"settings": checkpoint.config}), self._output
+        )
+        csv.writer(table := io.StringIO()).writerows([losses, *zip(*losses.values(), strict=True)])
+        self._file("losses.csv").write(table.getvalue().encode())
+        write_image(draw_curves(losses), self._file("losses.png"))
+        write_image(preview, self._file(f"preview-{state['step']:07}.jpg"))
+
+    def _file(self, name: str) -> Output:
+        return Output(self.path / name, self._inputs, within=self.path)
+
+    def _read_checkpoint(self) -> Stored | None:
+        try:
+            return read_weights(self.checkpoint_path, "checkpoint")
+        except WeightsError:
+            if self.checkpoint_path.exists() and not self._overwrite:
+                raise
+            return None
+
+    def _guard_output(self) -> None:
+        path = self._output.path
+        if path.exists() and not self._overwrite:
+            run = self.checkpoint and self.checkpoint.record["run"]
+            if not run or read_weights(path, *KINDS).record.get("run") != run:
+                raise OutputError(f"cannot write {path}: it already exists; {_OVERWRITE}")

@@ -2,15 +2,15 @@
 
 import math
 import time
-from dataclasses import asdict
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from impasto.errors import DivergedError
+from impasto.media.sheets import draw_sheet
 from impasto.progress import OnProgress, Progress
-from impasto.training.checkpoint import RunState, restore
+from impasto.training.checkpoint import RunState, checkpoint_of, restore
 from impasto.training.folder import RunFolder
 from impasto.training.muon import Muon
 from impasto.training.settings import Recipe, Run
@@ -43,13 +43,16 @@ def rate_factor(recipe: Recipe, step: int, done: float) -> float:
 
 
 def train(
-    task: Task, run: Run, folder: RunFolder, workers: Workers, on_progress: OnProgress
+    task: Task,
+    settings: dict[str, Any],
+    run: Run,
+    folder: RunFolder,
+    workers: Workers,
+    on_progress: OnProgress,
 ) -> None:
-    recipe = task.recipe
-    settings = {"task": task.name, **asdict(recipe), **task.identity()}
-    optimisers = make_optimisers(task.network, recipe)
-    if checkpoint := folder.resumable(settings):
-        state = restore(folder.checkpoint, checkpoint, task, optimisers)
+    recipe, optimisers = task.recipe, make_optimisers(task.network, task.recipe)
+    if folder.checkpoint:
+        state = restore(folder.checkpoint_path, folder.checkpoint, task, optimisers)
     else:
         state = RunState()
         task.start(resolve_init(run.init, task.name))
@@ -59,6 +62,12 @@ def train(
 
     def share_done() -> float:
         return state.step / run.steps if run.steps else state.seconds / 60 / (run.minutes or 1)
+
+    @torch.no_grad()
+    def save() -> None:
+        if workers.rank == 0:
+            checkpoint = checkpoint_of(settings, state, task, optimisers)
+            folder.save(checkpoint, task.stored(), state.losses, draw_sheet(task.preview(), 4))
 
     last_saved, clock = state.seconds, time.monotonic()
     while share_done() < 1:
@@ -84,13 +93,12 @@ def train(
 
         state.seconds += elapsed
         state.log(dict(zip(losses, values[1:], strict=True)))
-        if workers.rank == 0 and share_done() < 1 and state.seconds - last_saved >= run.save_every:
+        if share_done() < 1 and state.seconds - last_saved >= run.save_every:
             last_saved, state.finished = state.seconds, False
-            folder.save(settings, state, task, optimisers)
+            save()
         recent = {name: sum(row[-50:]) / len(row[-50:]) for name, row in state.losses.items()}
         note = "  ".join([f"step {state.step}", *(f"{k} {v:.3g}" for k, v in recent.items())])
         on_progress(Progress("Training", min(share_done(), 1), 1, note))
 
     state.finished = True
-    if workers.rank == 0:
-        folder.save(settings, state, task, optimisers)
+    save()

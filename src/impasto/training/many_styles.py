@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from PIL import Image
@@ -45,9 +44,6 @@ class ManyStylesTask(Task):
     @abstractmethod
     def paint(self, photo: Tensor, noise: Tensor, painting: Tensor) -> Tensor:
         """One picture as a user would get it."""
-
-    def identity(self) -> dict[str, Any]:
-        return super().identity() | {"paintings": self._paintings.fingerprint()}
 
     def styles(self, samples: range) -> list[Style]:
         recipe = self.recipe

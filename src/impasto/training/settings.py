@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from impasto.errors import OptionError
 from impasto.methods.table import Hardware
-from impasto.options import FLAG, Options, choice, number, option, text, whole
+from impasto.options import FLAG, Options, choice, flag_name, number, option, text, whole
 
 _EDGE_HELP = "Weight of the term against a band painted along the picture's edges."
 
@@ -71,6 +71,14 @@ class Recipe(Options):
                 f"--patch must be 0, or from 16 to --crop ({self.crop}), not {self.patch}"
             )
 
+    def ignored(self) -> dict[str, str]:
+        """The options that others leave without effect, and those others."""
+        if self.objective == "paper":
+            names = ["patch", "trust", "evenness", "palette_weight", "half_size"]
+            return dict.fromkeys(names, "--objective paper")
+        found = {"evenness": "--style-loss meanvar"} if self.style_loss == "meanvar" else {}
+        return found if self.patch else found | {"trust": "--patch 0"}
+
 
 @dataclass(frozen=True)
 class ManyStylesRecipe(Recipe):
@@ -90,6 +98,9 @@ class ManyStylesRecipe(Recipe):
         0, whole(0), "Steps that one style serves the whole batch; 0 gives each sample its own."
     )
 
+    def ignored(self) -> dict[str, str]:
+        return super().ignored() | dict.fromkeys(("reuse", "window") if self.hold else (), "--hold")
+
 
 @dataclass(frozen=True)
 class MetaRecipe(ManyStylesRecipe):
@@ -107,6 +118,11 @@ class MetaRecipe(ManyStylesRecipe):
         if self.width and self.network == "compact":
             raise OptionError("--width does not apply to --network compact")
 
+    def ignored(self) -> dict[str, str]:
+        # The other layouts fit their input's scale on the window.
+        fitted = () if self.network == "published" else ("window",)
+        return {name: why for name, why in super().ignored().items() if name not in fitted}
+
 
 @dataclass(frozen=True)
 class FixedStylesRecipe(Recipe):
@@ -120,6 +136,12 @@ class TuneRecipe(Recipe):
     )
     edge_weight: float = option(0.0, number(0), _EDGE_HELP)
 
+    def ignored(self) -> dict[str, str]:
+        if self.objective == "paper":
+            return super().ignored() | {"edge_weight": "--objective paper"}
+        # Its --trust is in earlier crops, not in two patches.
+        return {name: why for name, why in super().ignored().items() if name != "trust"}
+
 
 @dataclass(frozen=True)
 class Trainer:
@@ -129,11 +151,23 @@ class Trainer:
     summary: str
     presets: Mapping[str, Mapping[str, object]]
 
-    def parse(self, name: str, preset: str | None, given: Mapping[str, object]) -> Recipe:
-        if (preset := preset or next(iter(self.presets))) not in self.presets:
-            raise OptionError(f"--preset must be one of {', '.join(self.presets)}, not {preset!r}")
+    def parse(
+        self, given: Mapping[str, object], owner: str, start: Mapping[str, object] | None = None
+    ) -> Recipe:
+        """`given` may name a preset. Its options lie over that, or else over the settings that
+        training `start`s from, or else over the first preset."""
         chosen = {key: value for key, value in given.items() if value is not None}
-        return self.recipe.parse({**self.presets[preset], **chosen}, name)
+        preset = chosen.pop("preset", None)
+        if preset not in (None, *self.presets):
+            raise OptionError(f"--preset must be one of {', '.join(self.presets)}, not {preset!r}")
+        base = self.presets[str(preset)] if preset else start or next(iter(self.presets.values()))
+        base = {key: value for key, value in base.items() if key in self.recipe.declared()}
+        recipe = self.recipe.parse(base | chosen, owner)
+        before = {key: field.default for key, field in recipe.declared().items()} | base
+        for name, reason in recipe.ignored().items():
+            if name in chosen and getattr(recipe, name) != before[name]:
+                raise OptionError(f"{flag_name(name)} does not apply to {reason}")
+        return recipe
 
 
 _GPU = {"batch": 32, "crop": 256, "patch": 0}

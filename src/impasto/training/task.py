@@ -3,7 +3,6 @@
 import random
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any
 
 import torch
 from PIL import Image
@@ -54,10 +53,6 @@ class Task(nn.Module, ABC):
     @abstractmethod
     def start(self, init: Path | None) -> None:
         """Set the first weights. A resumed run takes them from its checkpoint instead."""
-
-    def identity(self) -> dict[str, Any]:
-        """What, beside the recipe, must not change when the run is resumed."""
-        return {"photos": self._photo_set.fingerprint()}
 
     def crop(self, photo: Tensor, rng: random.Random) -> Tensor:
         return photo_crop(photo, self.recipe.crop, rng, plain=self.recipe.objective == "paper")

@@ -43,6 +43,12 @@ def join_workers(device_name: str) -> Iterator[Workers]:
         yield Workers(device)
         return
     if device.type == "cuda":
+        wanted, present = int(os.environ["LOCAL_WORLD_SIZE"]), torch.cuda.device_count()
+        if wanted > present:
+            raise OptionError(
+                f"each worker needs its own GPU, and this machine has {present} for {wanted}; "
+                "lower --nproc-per-node, or pass --device cpu"
+            )
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
         torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")

@@ -5,33 +5,36 @@ import json
 import os
 from dataclasses import dataclass
 from functools import lru_cache
+from http import HTTPStatus
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from impasto.errors import WeightsError
-from impasto.files import cause, check_output, writing
+from impasto.errors import WeightsError, cause
+from impasto.files import Output, writing
 from impasto.networks.vgg import DEPTHS, Vgg, tensor_shapes
 from impasto.progress import OnProgress, Progress, ignore
-from impasto.weights.file import Stored, last_changed, opened, read_weights, write_weights
+from impasto.weights.file import Stored, last_changed, read_safetensors, read_weights, write_weights
 
-_CHUNK = 4 << 20
+_CHUNK, _RETRIES = 4 << 20, 3
 
 
 @dataclass(frozen=True)
 class Hosted:
-    location: str
+    repository: str
+    revision: str
     sha256: str | None
     """Of the convolutions' bytes, which lie together in a file ten times their size."""
 
 
 HOSTED = {
     "vgg16": Hosted(
-        "timm/vgg16.tv_in1k@b8d8aa2dd860af9233c8c67385a8097fd6c35d3f/model.safetensors",
+        "timm/vgg16.tv_in1k",
+        "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
         "d649de3c8126095cbd4ddf98051ee4c6eb54127548e4623473d5a202c46418fe",
     ),
-    "vgg19": Hosted("timm/vgg19.tv_in1k/model.safetensors", None),
+    "vgg19": Hosted("timm/vgg19.tv_in1k", "main", None),
 }
 
 
@@ -48,8 +51,8 @@ def load_vgg(
     if backbone in HOSTED and not path.exists():
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-        check_output(path)
-        write_weights(Stored("vgg", {}, _download(backbone, on_progress)), path)
+        output = Output(path).check()
+        write_weights(Stored("vgg", {}, _download(backbone, on_progress)), output)
     return _load(path, last_changed(path), backbone in HOSTED, device, dtype)
 
 
@@ -76,9 +79,9 @@ def _load(
             except WeightsError as error:
                 raise WeightsError(f"{error}; delete it to download it again") from error
         else:
-            with opened(path) as file:
-                names = [name for name in file.keys() if name.startswith("features.")]  # noqa: SIM118
-                tensors = {name: file.get_tensor(name) for name in names}
+            tensors = {
+                k: t for k, t in read_safetensors(path)[0].items() if k.startswith("features.")
+            }
             if not all(tensor.isfinite().all() for tensor in tensors.values()):
                 raise WeightsError(f"cannot read {path}: its contents are damaged (not finite)")
         shapes = {name: tuple(tensor.shape) for name, tensor in tensors.items()}
@@ -89,19 +92,36 @@ def _load(
 
 
 def _download(name: str, on_progress: OnProgress) -> dict[str, Tensor]:
-    import huggingface_hub
+    from huggingface_hub import constants, hf_hub_url
+    from huggingface_hub.utils import http_backoff  # type: ignore[attr-defined]
 
     hosted, data = HOSTED[name], bytearray()
+    url = hf_hub_url(hosted.repository, "model.safetensors", revision=hosted.revision)
+
+    def fetch(first: int, count: int) -> bytes:
+        """The file is public, so the user's token stays at home."""
+        headers = {"Range": f"bytes={first}-{first + count - 1}"}
+        timeout = constants.HF_HUB_DOWNLOAD_TIMEOUT
+        response = http_backoff(
+            "GET",
+            url,
+            headers=headers,
+            timeout=timeout,
+            max_retries=_RETRIES,
+            follow_redirects=True,
+        )
+        if response.status_code != HTTPStatus.PARTIAL_CONTENT:
+            raise OSError(f"the server answered {response.status_code} {response.reason_phrase}")
+        return response.content
+
     try:
-        with huggingface_hub.HfFileSystem().open(hosted.location, "rb", cache_type="none") as file:
-            length = int.from_bytes(file.read(8), "little")
-            header = json.loads(file.read(length))
-            spans = {key: header[key]["data_offsets"] for key in tensor_shapes(name)}
-            start, end = min(spans.values())[0], max(spans.values())[1]
-            file.seek(8 + length + start)
-            for done in range(0, end - start, _CHUNK):
-                data += file.read(min(_CHUNK, end - start - done))
-                on_progress(Progress(f"Downloading {name}", len(data), end - start))
+        length = int.from_bytes(fetch(0, 8), "little")
+        header = json.loads(fetch(8, length))
+        spans = {key: header[key]["data_offsets"] for key in tensor_shapes(name)}
+        start, end = min(spans.values())[0], max(spans.values())[1]
+        for first in range(start, end, _CHUNK):
+            data += fetch(8 + length + first, min(_CHUNK, end - first))
+            on_progress(Progress(f"Downloading {name}", len(data), end - start))
     except Exception as error:  # The hub's client raises errors of several unrelated families.
         raise WeightsError(
             f"cannot download {name} from Hugging Face ({cause(error)}); "

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors import SafetensorError
+from safetensors.torch import load, save
 from torch import Tensor
 
-from impasto.errors import OptionError, WeightsError
-from impasto.files import atomic, cause, reading
+from impasto.errors import OptionError, WeightsError, cause
+from impasto.files import Output, reading
 
 FORMAT_VERSION = 1
 KINDS = {
@@ -46,7 +46,7 @@ def _checksum(tensors: Mapping[str, Tensor]) -> int:
     return total
 
 
-def write_weights(stored: Stored, path: Path) -> None:
+def write_weights(stored: Stored, output: Output) -> None:
     tensors = {name: t.detach().cpu().contiguous() for name, t in stored.tensors.items()}
     header = {
         "format": FORMAT_VERSION,
@@ -55,19 +55,20 @@ def write_weights(stored: Stored, path: Path) -> None:
         "record": stored.record,
         "crc32": _checksum(tensors),
     }
-    with atomic(path) as draft:
-        draft.write_bytes(save(tensors, {"impasto": json.dumps(header, sort_keys=True)}))
+    output.write(save(tensors, {"impasto": json.dumps(header, sort_keys=True)}))
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[Any]:
+def read_safetensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """Tensors and metadata. Read and not mapped: Windows cannot replace a mapped file, and the
+    library cannot map one whose name is not UTF-8."""
+    with reading(path, WeightsError):
+        data = path.read_bytes()
     try:
-        with reading(path, WeightsError):
-            path.open("rb").close()  # Python's error names the cause; the library's does not.
-            with safe_open(path, "pt") as file:
-                yield file
+        tensors = load(data)
     except SafetensorError as error:
         raise WeightsError(f"cannot read {path}: damaged, or not a safetensors file") from error
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    return tensors, header.get("__metadata__") or {}
 
 
 @contextmanager
@@ -82,10 +83,11 @@ def rebuilding(path: Path) -> Iterator[None]:
 
 
 def read_weights(path: Path, *kinds: str) -> Stored:
-    with opened(path) as file, rebuilding(path):
-        if "impasto" not in (file.metadata() or {}):
+    tensors, metadata = read_safetensors(path)
+    with rebuilding(path):
+        if "impasto" not in metadata:
             raise WeightsError(f"cannot use {path}: it was not made by Impasto")
-        header = json.loads(file.metadata()["impasto"])
+        header = json.loads(metadata["impasto"])
         if header["format"] > FORMAT_VERSION:
             raise WeightsError(
                 f"cannot read {path}: it has format version {header['format']}, and this "
@@ -95,7 +97,6 @@ def read_weights(path: Path, *kinds: str) -> Stored:
             wanted = " or ".join(KINDS[kind] for kind in kinds)
             found = KINDS.get(header["kind"], "something unknown")
             raise WeightsError(f"cannot use {path}: it holds {found}, not {wanted}")
-        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if _checksum(tensors) != header["crc32"]:
             raise WeightsError(f"cannot read {path}: its contents are damaged (wrong checksum)")
         return Stored(header["kind"], header["config"], tensors, header["record"])
@@ -103,9 +104,10 @@ def read_weights(path: Path, *kinds: str) -> Stored:
 
 def is_weights_file(path: Path) -> bool:
     """By its name, or by the JSON header that safetensors begins with."""
-    with suppress(OSError), path.open("rb") as file:
-        if file.read(10)[4:] == b'\0\0\0\0{"':
-            return True
+    if os.path.isfile(path):  # A pipe can be read only once.
+        with suppress(OSError), path.open("rb") as file:
+            if file.read(10)[4:] == b'\0\0\0\0{"':
+                return True
     return path.suffix.lower() == ".safetensors"
 
 

@@ -1,0 +1,90 @@
+"""What cannot be run on a CPU, through torch's own reports and its tensors without data."""
+
+import threading
+
+import pytest
+import torch
+from support import CPU
+from torch._subclasses.fake_tensor import FakeTensorMode
+
+from impasto.devices import pick_device, turn_on
+from impasto.errors import OptionError
+from impasto.ops import resample
+from impasto.training.workers import join_workers
+
+MPS = torch.device("mps")
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    def install(capability, built=("sm_75", "sm_80", "sm_86", "sm_100", "compute_120")):
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+        monkeypatch.setattr(torch.cuda, "get_device_capability", lambda *_: capability)
+        monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: list(built))
+
+    return install
+
+
+@pytest.mark.parametrize(
+    ("capability", "device"),
+    [
+        ((6, 1), "cpu"),
+        ((7, 0), "cpu"),
+        ((7, 5), "cuda"),
+        ((8, 9), "cuda"),
+        ((9, 0), "cpu"),
+        ((13, 0), "cuda"),
+    ],
+)
+def test_auto_takes_a_gpu_only_if_torch_has_kernels_for_it(gpu, caplog, capability, device):
+    gpu(capability)
+    assert pick_device().type == device
+    assert ("no kernels" in caplog.text) == (device == "cpu")
+
+
+def test_asking_for_an_old_gpu_is_an_error(gpu):
+    gpu((6, 1))
+    with pytest.raises(OptionError, match=r"capability 6\.1"):
+        pick_device("cuda")
+
+
+def test_more_workers_than_gpus(gpu, monkeypatch):
+    gpu((8, 6))
+    for name, value in {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "LOCAL_RANK": "1"}.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(OptionError, match="has 1 for 2"), join_workers("auto"):
+        pass
+
+
+def test_mps_is_taken_only_by_name(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch.mps, "device_count", lambda: 1)
+    assert [pick_device(name) for name in ("auto", "mps", "cpu:00")] == [CPU, MPS, CPU]
+
+
+def test_mps_neither_pools_unevenly_nor_gets_channels_last(monkeypatch):
+    seen, pool = [], resample.F.adaptive_avg_pool2d
+    monkeypatch.setattr(
+        resample.F, "adaptive_avg_pool2d", lambda x, size: seen.append(x.device) or pool(x, size)
+    )
+    with FakeTensorMode():
+        pictures = torch.empty(1, 3, 10, 10, device=MPS)
+        assert resample.averaged(pictures, (3, 3)).device.type == "mps"
+        assert resample.channels_last(pictures).is_contiguous()
+    assert seen == [CPU]
+
+
+@pytest.mark.parametrize(("device", "together"), [(CPU, True), (MPS, False)])
+def test_threads_take_turns_only_on_mps(device, together):
+    entered = threading.Event()
+
+    def enter():
+        with turn_on(device):
+            entered.set()
+
+    with turn_on(device):
+        threading.Thread(target=enter).start()
+        assert entered.wait(10 if together else 0.1) == together
+    assert entered.wait(10)
