@@ -20,7 +20,7 @@ from impasto.api import Painter
 from impasto.jobs.order import Order
 from impasto.jobs.video import FramePainter, paint_video
 from impasto.media.read import Picture
-from impasto.media.video_read import Frame, open_clip
+from impasto.media.video_read import open_clip
 from impasto.methods.table import Finish, Trained
 
 ORDER = Order((str(PAINTING),), "meta", Trained(), Finish())
@@ -76,8 +76,7 @@ if __name__ == "__main__":
     describe_machine()
     painter = ORDER.painter()
     with open_clip(arguments.clip) as clip:
-        pictures = (np.asarray(item.picture.rgb) for item in clip if isinstance(item, Frame))
-        frames = list(islice(pictures, arguments.frames))
+        frames = [np.asarray(picture.rgb) for picture in islice(clip.pictures(), arguments.frames)]
     report_flicker(
         "the clip", frames, [estimated_flow(*pair) for pair in pairwise(frames)], painter
     )

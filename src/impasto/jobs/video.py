@@ -7,16 +7,22 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from impasto.api import Painter, Shot
 from impasto.errors import OptionError
+from impasto.jobs.fades import NO_FADE, Fade, Fades
 from impasto.jobs.order import Order
 from impasto.jobs.steady import Steadier
-from impasto.media.read import Picture, read_picture, result_size
-from impasto.media.video_read import Frame, open_clip
-from impasto.media.video_write import container_for, write_clip
+from impasto.media.clip_write import ClipOutput
+from impasto.media.frames import Frame
+from impasto.media.read import Picture, read_picture
+from impasto.media.video_read import open_clip
 from impasto.methods.table import Finish
 from impasto.progress import OnProgress, Progress, ignore
+
+# Below this share of a fade a frame is mostly rounding error, which must not set a shot's look.
+_TOO_FAINT = 0.1
 
 
 class FramePainter:
@@ -26,13 +32,18 @@ class FramePainter:
         self._painter, self._finish, self._masks = painter, finish, masks
         self._steadier, self._shot = Steadier(), Shot()
 
-    def __call__(self, picture: Picture) -> NDArray[Any]:
-        if self._finish.size:
-            # Even sides, which every player can show.
-            width, height = (
-                max(2, side // 2 * 2) for side in result_size(picture.rgb.size, self._finish.size)
-            )
-            picture = picture.resized((width, height))
+    def __call__(self, picture: Picture, fade: Fade = NO_FADE) -> NDArray[Any]:
+        if fade.gain < _TOO_FAINT:
+            self._steadier = Steadier()
+        if fade.gain == 1:
+            return self._steadied(picture)
+        faded = np.asarray(picture.rgb)
+        if fade.gain == 0:
+            return faded
+        whole = fade.undo(faded)
+        return fade.redo(self._steadied(replace(picture, rgb=Image.fromarray(whole))), whole, faded)
+
+    def _steadied(self, picture: Picture) -> NDArray[Any]:
         source = np.asarray(picture.rgb)
         motion = self._steadier.track(source)
         if motion is None:
@@ -55,18 +66,19 @@ class FramePainter:
 def paint_video(source: Path, target: Path, order: Order, on_progress: OnProgress = ignore) -> None:
     if order.finish.bits != 8:
         raise OptionError("--bits does not apply to a video")
-    container_for(target)
     with open_clip(source) as clip:
+        output = ClipOutput(target, clip, order.finish.size)
         paint = FramePainter(
             order.painter(on_progress), order.finish, [*map(read_picture, order.masks)]
         )
-        with write_clip(target, clip) as writer:
+        fades, done = Fades(clip.thumbnails()), 0
+        with output.open() as writer:
             for item in clip:
-                if isinstance(item, Frame):
-                    writer.add_frame(paint(item.picture), item)
-                    seconds = float((item.pts + item.duration) * clip.time_base)
-                    on_progress(
-                        Progress("Painting the video", seconds, max(clip.seconds, seconds, 1e-3))
-                    )
-                else:
+                if not isinstance(item, Frame):
                     writer.add_sound(item)
+                    continue
+                picture = item.picture.resized(output.size)
+                painted = Image.fromarray(paint(picture, fades[done]))
+                writer.add_frame(replace(item, picture=Picture(painted, picture.alpha)))
+                done += 1
+                on_progress(Progress("Painting the video", done, len(fades)))

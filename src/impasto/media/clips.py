@@ -1,17 +1,63 @@
-"""Telling a clip from a still picture. Importing this needs no video library."""
+"""Telling a clip from a still picture, by content. Importing this needs no video library."""
 
+import logging
+import os
+import re
+from importlib.util import find_spec
 from pathlib import Path
 
-from impasto.media.formats import VIDEO_SUFFIXES
-from impasto.media.read import is_animated_gif
+from impasto.media.animation_read import animation_format
+from impasto.media.formats import FORMATS
+
+VIDEO_OUTPUTS = (".mp4", ".m4v", ".mov", ".mkv", ".webm")
+ANIMATION_OUTPUTS = {".gif": "GIF", ".webp": "WEBP", ".png": "PNG", ".apng": "PNG", ".avif": "AVIF"}
+
+# For files whose content says nothing, so that the error comes from the reader that was meant.
+_VIDEO_NAMES = (*VIDEO_OUTPUTS, ".avi", ".mts", ".m2ts", ".ts", ".3gp", ".mpg", ".wmv", ".flv")
+# FFmpeg would take some of these, HEIC above all, for a video of one frame.
+_PICTURE_START = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP|II[*+]\0|MM\0[*+]|BM|....ftyp(hei|hev|avi|mif|msf)",
+    re.DOTALL,
+)
 
 
 def is_clip(source: Path, output: Path | None) -> bool:
-    """An animation is a clip, unless the output's name asks for a still picture."""
-    moving_output = output is None or output.suffix.lower() in (*VIDEO_SUFFIXES, ".gif")
-    return source.suffix.lower() in VIDEO_SUFFIXES or (moving_output and is_animated_gif(source))
+    """An animation is a clip, unless the output's name asks for a still, which gets a notice."""
+    suffix = output.suffix.lower() if output else ""
+    if os.path.isdir(source):
+        return False
+    if found := animation_format(source):
+        still = suffix in FORMATS and suffix not in ANIMATION_OUTPUTS
+        if still or (found, suffix) == ("GIF", ".png"):
+            logging.getLogger("impasto").warning(
+                "%s is an animation, but %s gets only its first frame; .apng would keep them all",
+                source,
+                output,
+            )
+            return False
+        return True
+    start = _first_bytes(source)
+    if _PICTURE_START.match(start):
+        return False
+    if source.suffix.lower() in _VIDEO_NAMES or suffix in VIDEO_OUTPUTS:
+        return True
+    if not start or not find_spec("av"):
+        return False
+    from impasto.media.video_open import holds_video
+
+    return holds_video(source)
 
 
 def clip_suffix(source: Path) -> str:
-    """The ending of a painted clip's default name."""
-    return ".gif" if source.suffix.lower() == ".gif" else ".mp4"
+    """The ending of a painted clip's default name: an animation keeps its format."""
+    found, own = animation_format(source), source.suffix.lower()
+    if found is None:
+        return ".mp4"
+    return own if ANIMATION_OUTPUTS.get(own) == found else f".{found.lower()}"
+
+
+def _first_bytes(path: Path) -> bytes:
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return b""
+    with path.open("rb") as file:
+        return file.read(16)

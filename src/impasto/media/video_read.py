@@ -1,102 +1,221 @@
 """Reading a clip frame by frame, as a player shows it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+import math
+from collections import deque
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
+import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import Colorspace, VideoReformatter
+from numpy.typing import NDArray
 from PIL import Image
 
-from impasto.errors import PictureError, cause
+from impasto.media.animation_read import Animation, animation_format, check_whole, count_plays
+from impasto.media.frames import THUMBNAIL_SIZE, Clip, Frame
 from impasto.media.hdr import srgb_filter
-from impasto.media.read import Picture, read_picture
+from impasto.media.read import MAX_PIXELS, Picture, read_picture
+from impasto.media.video_open import check_frame_size, decoding, main_video, open_container
+from impasto.media.video_packets import read_packets
 
-# Playlists and other formats that name further files or URLs are not opened.
-_CONTAINERS = {"format_whitelist": "mov,matroska,gif"}
 _UNTAGGED = 2
-_MISSING_SECONDS = 0.5
+_MILLISECOND = Fraction(1, 1000)
+# These store only the times of decoding, and FFmpeg's guesses from them can be out of order.
+_NO_DISPLAY_TIMES = ("avi", "asf")
+# FFmpeg's own decoders of these pass over the alpha plane.
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
 
-@dataclass(frozen=True)
-class Frame:
-    """Times are in the clip's `time_base`."""
-
-    picture: Picture
-    pts: int
-    duration: int
-    pixel_shape: Fraction
-
-
-class Clip:
+class Video(Clip):
     def __init__(self, path: Path, container: InputContainer) -> None:
-        if not container.streams.video:
-            raise PictureError(f"cannot read {path}: it holds no video")
-        self._path, self._container = path, container
-        self.video = container.streams.video[0]
-        self.time_base = self.video.time_base or Fraction(1, 1000)
+        self._path = path
+        video = main_video(path, container)
         # A phone's spatial track has no decoder; its stereo twin does.
-        self.sounds = [stream for stream in container.streams.audio if stream.codec_context]
-        self.seconds = (container.duration or 0) / av.time_base
+        self.sounds = [s for s in container.streams.audio if s.codec_context and s.sample_rate]
+        self.rate = video.average_rate or video.guessed_rate or self.rate
+        self._tick = video.time_base or _MILLISECOND
+        # Fine enough to part two frames that share a time, and coarse enough for MP4's counters.
+        self.time_base = self._tick / math.ceil(self._tick / _MILLISECOND)
+        if self.time_base < _MILLISECOND**2:
+            self.time_base = Fraction(1, 90_000)
+        if container.format.name == "gif":
+            check_whole(path)
+            self.plays = count_plays(path)
+
+        with closing(self._frames()) as frames:
+            first = next(frames)
+        self._has_alpha = _has_alpha(first.format)
+        self._turns = _turns_upright(first)
+        self.size = first.width, first.height
+        self.pixel_shape = video.sample_aspect_ratio or self.pixel_shape
+        if Image.Transpose.TRANSPOSE in self._turns:
+            self.size, self.pixel_shape = self.size[::-1], 1 / self.pixel_shape
+        starts = [s.start_time * s.time_base for s in self.sounds if s.start_time is not None]  # type: ignore[operator]
+        self._origin = max(0, min([(first.pts or 0) * self._tick, *starts]))
 
     def __iter__(self) -> Iterator["Frame | av.Packet[Any]"]:
-        """Frames, and packets of sound, in the file's order."""
-        end, frames = 0.0, 0
-        with _decoding(self._path):
-            for packet in self._container.demux():
-                if packet.is_corrupt:
-                    raise ValueError("a packet is cut short")
-                if packet.pts is not None and packet.time_base:
-                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-                if packet.stream is self.video:
-                    for frame in self.video.decode(packet):
-                        frames += 1
-                        yield self._shown(frame)
-                elif packet.stream in self.sounds:
+        reformatter, deinterlacer = VideoReformatter(), _Deinterlacer()
+        times: deque[tuple[Fraction, Fraction]] = deque()
+        last = None
+
+        def shown(frame: av.VideoFrame | None) -> Iterator[Frame]:
+            for whole in deinterlacer(frame):
+                yield Frame(self._picture(whole, reformatter), *times.popleft())
+
+        with decoding(self._path):
+            for item in self._decoded():
+                if isinstance(item, av.VideoFrame):
+                    times.append(last := self._timed(item, last))
+                    yield from shown(item)
+                else:
+                    shift = round(self._origin / (item.time_base or 1))
+                    item.pts, item.dts = (
+                        None if time is None else time - shift for time in (item.pts, item.dts)
+                    )
+                    yield item
+            yield from shown(None)
+
+    def is_transparent(self) -> bool:
+        return self._has_alpha and super().is_transparent()
+
+    def thumbnails(self) -> Iterator[NDArray[np.uint8]]:
+        if self._has_alpha:  # Scaling would mix the hidden pixels in.
+            yield from super().thumbnails()
+            return
+        reformatter = VideoReformatter()
+        with decoding(self._path):
+            for frame in self._frames():
+                small = reformatter.reformat(frame, *THUMBNAIL_SIZE, "rgb24", interpolation="AREA")
+                yield np.asarray(_in_srgb(Image.fromarray(small.to_ndarray()), frame))
+
+    def _frames(self) -> Generator[av.VideoFrame, None, None]:
+        return (item for item in self._decoded() if isinstance(item, av.VideoFrame))
+
+    def _decoded(self) -> Iterator["av.VideoFrame | av.Packet[Any]"]:
+        sounds, empty = {sound.index for sound in self.sounds}, True
+        with open_container(self._path) as container, decoding(self._path):
+            video = main_video(self._path, container)
+            decoder = _decoder(video)
+            for packet in read_packets(container, video):
+                if packet.stream is video:
+                    # A recording may begin in the middle of a group of frames.
+                    frames = []
+                    with suppress(av.InvalidDataError) if empty else nullcontext():
+                        frames = decoder.decode(packet)
+                    for frame in frames:
+                        empty = False
+                        if container.format.name in _NO_DISPLAY_TIMES:
+                            frame.pts = frame.dts
+                        yield frame
+                elif packet.stream.index in sounds:
                     yield packet
-            if not frames or end < self.seconds - max(_MISSING_SECONDS, 2 * end / frames):
-                raise ValueError(f"it ends at {end:.1f} s of {self.seconds:.1f} s")
+            if empty:
+                raise ValueError("it has no frames")
 
-    def _shown(self, frame: av.VideoFrame) -> Frame:
+    def _timed(
+        self, frame: av.VideoFrame, last: tuple[Fraction, Fraction] | None
+    ) -> tuple[Fraction, Fraction]:
+        """Its start and duration. A start that is missing or not the latest is made up."""
+        duration = frame.duration * self._tick if frame.duration > 0 else 1 / self.rate
         if frame.pts is None:
-            raise ValueError("a frame has no time")
-        if frame.format.name == "bgra":  # A GIF's frames, which may be transparent.
-            image = read_picture(frame.to_ndarray(format="rgba")).on_white()
-        else:
-            # Players take untagged HD for BT.709, but the scaler would take it for BT.601.
-            guess = "ITU709" if frame.colorspace == _UNTAGGED and frame.height > 576 else None
-            image = Image.fromarray(frame.to_ndarray(format="rgb24", src_colorspace=guess))
-        if conversion := srgb_filter(frame.color_trc, frame.color_primaries):
-            image = image.filter(conversion)
-        shape = self.video.sample_aspect_ratio or Fraction(1)
-        if turns := round(frame.rotation / 90) % 4:
-            image = image.rotate(90 * turns, expand=True)
-        return Frame(Picture(image), frame.pts, frame.duration, 1 / shape if turns % 2 else shape)
+            return last[0] + last[1] if last else Fraction(0), duration
+        start = frame.pts * self._tick - self._origin
+        if last and start <= last[0]:
+            start = last[0] + max(_MILLISECOND, min(last[1], duration) / 8)
+        return start, duration
+
+    def _picture(self, frame: av.VideoFrame, reformatter: VideoReformatter) -> Picture:
+        # Players take untagged HD for BT.709, but the scaler would take it for BT.601.
+        is_hd = frame.width >= 1280 or frame.height > 576
+        guess = Colorspace.ITU709 if frame.colorspace == _UNTAGGED and is_hd else None
+        layout = "rgba" if _has_alpha(frame.format) else "rgb24"
+        converted = reformatter.reformat(frame, format=layout, src_colorspace=guess)
+        image = _in_srgb(Image.fromarray(converted.to_ndarray()), frame)
+        for turn in self._turns:
+            image = image.transpose(turn)
+        return read_picture(image) if layout == "rgba" else Picture(image)
 
 
-@contextmanager
-def _decoding(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (av.FFmpegError, ValueError) as error:
-        raise PictureError(
-            f"cannot read {path}: not a video, or truncated or damaged ({cause(error)})"
-        ) from error
-    except OSError as error:
-        raise PictureError(f"cannot read {path}: {cause(error)}") from error
+class _Deinterlacer:
+    """Gives one whole frame for each frame, a step late once any has been interlaced."""
+
+    def __init__(self) -> None:
+        self._graph: av.filter.Graph | None = None
+        self._layout: tuple[object, ...] | None = None
+
+    def __call__(self, frame: av.VideoFrame | None) -> Iterator[av.VideoFrame]:
+        """None ends the clip."""
+        layout = (frame.width, frame.height, frame.format.name) if frame else None
+        if layout != self._layout:
+            yield from self._filtered(None)
+            self._graph, self._layout = None, layout
+        if frame and frame.interlaced_frame and not self._graph:
+            self._graph = graph = av.filter.Graph()
+            source = graph.add(
+                "buffer",
+                video_size=f"{frame.width}x{frame.height}",
+                pix_fmt=frame.format.name,
+                time_base="1/1000",
+                colorspace=str(frame.colorspace),
+                range=str(frame.color_range),
+            )
+            bwdif = graph.add("bwdif", mode="send_frame", deint="interlaced")
+            graph.link_nodes(source, bwdif, graph.add("buffersink")).configure()
+        if frame:
+            yield from self._filtered(frame) if self._graph else [frame]
+
+    def _filtered(self, frame: av.VideoFrame | None) -> Iterator[av.VideoFrame]:
+        if self._graph:
+            self._graph.vpush(frame)
+            with suppress(av.BlockingIOError, av.EOFError):
+                while True:
+                    yield self._graph.vpull()
+
+
+def _decoder(video: av.VideoStream) -> av.VideoCodecContext:
+    decoder: Any = video.codec_context
+    tags = {name.lower(): value for name, value in video.metadata.items()}
+    if tags.get("alpha_mode") == "1" and decoder.name in _ALPHA_DECODERS:
+        decoder = av.CodecContext.create(_ALPHA_DECODERS[decoder.name], "r")
+    # For frames that outgrow the header.
+    decoder.options = {"max_pixels": str(MAX_PIXELS)}
+    return cast(av.VideoCodecContext, decoder)
+
+
+def _has_alpha(layout: av.VideoFormat) -> bool:
+    return layout.has_palette or any(component.is_alpha for component in layout.components)
+
+
+def _in_srgb(image: Image.Image, frame: av.VideoFrame) -> Image.Image:
+    conversion = srgb_filter(frame.color_trc, frame.color_primaries)
+    return image.filter(conversion) if conversion else image
+
+
+def _turns_upright(frame: av.VideoFrame) -> list[Image.Transpose]:
+    """The display matrix takes (x, y) to (ax + cy, bx + dy)."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return []
+    a, b, _, c, d = memoryview(matrix).cast("i")[:5]
+    swapped = abs(b) > abs(a)
+    needed = {
+        Image.Transpose.TRANSPOSE: swapped,
+        Image.Transpose.FLIP_LEFT_RIGHT: (c if swapped else a) < 0,
+        Image.Transpose.FLIP_TOP_BOTTOM: (b if swapped else d) < 0,
+    }
+    return [turn for turn, is_needed in needed.items() if is_needed]
 
 
 @contextmanager
 def open_clip(path: Path) -> Iterator[Clip]:
-    with _decoding(path):
-        if not path.stat().st_size:
-            raise PictureError(f"cannot read {path}: the file is empty")
-        # An absolute path, so that a colon in the name is not taken for a protocol.
-        container = av.open(
-            str(path.resolve()), "r", container_options=_CONTAINERS, metadata_errors="ignore"
-        )
-    with container:
-        yield Clip(path, container)
+    # Pillow drops a GIF's transparency unless the first frame has some, so FFmpeg reads those.
+    if animation_format(path) not in (None, "GIF"):
+        yield Animation(path)
+        return
+    check_frame_size(path)
+    with open_container(path) as container:
+        yield Video(path, container)

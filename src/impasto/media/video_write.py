@@ -1,151 +1,116 @@
-"""Writing a clip with its source's timing and sound, and none of its tags."""
+"""Writing a video with its source's timing, sound and languages, and none of its other tags."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any
 
 import av
 import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import VideoReformatter
-from numpy.typing import NDArray
-from PIL import Image
 
-from impasto.errors import OutputError, cause
-from impasto.files import atomic
-from impasto.media.video_read import Clip, Frame
+from impasto.media.frames import Clip, Frame, Size
+from impasto.media.sound_write import add_sound
 
 _BT709, _LIMITED_RANGE = 1, 1
 
 
 @dataclass(frozen=True)
+class Codec:
+    name: str
+    encoder: str
+    layout: str
+    settings: dict[str, str]
+    longest_side: int = 16_384
+    even_sides: bool = False
+
+
+@dataclass(frozen=True)
 class Container:
     name: str
-    codec: str
-    settings: dict[str, str]
-    sounds: tuple[str, ...] = ()
+    codec: Codec
+    alpha_codec: Codec | None
+    sounds: tuple[str, ...]
     """Codecs that are copied. Any other is encoded again as the first."""
+    square_pixels: bool = False
+    """PyAV cannot write a pixel's shape into Matroska's header."""
+    settings: dict[str, str] = field(default_factory=dict)
 
 
-_X264 = {"crf": "20", "preset": "veryfast"}
-_MP4 = Container("mp4", "libx264", _X264, ("aac", "mp3", "ac3"))
+_H264 = Codec("H.264", "libx264", "yuv420p", {"crf": "20", "preset": "veryfast"}, even_sides=True)
+_VP9_SETTINGS = {"crf": "28", "b": "0", "deadline": "realtime", "cpu-used": "7"}
+_VP9 = Codec("VP9", "libvpx-vp9", "yuv420p", _VP9_SETTINGS)
+_VP9_ALPHA = Codec("VP9", "libvpx-vp9", "yuva420p", _VP9_SETTINGS)
+_PRORES = Codec("ProRes", "prores_ks", "yuva444p10le", {"profile": "4444"})
+_HEADER_FIRST = {"movflags": "faststart"}
+_MP4 = Container("mp4", _H264, None, ("aac", "mp3", "ac3"), settings=_HEADER_FIRST)
+_MKV_SOUNDS = ("aac", "opus", "vorbis", "flac", "mp3", "ac3")
 CONTAINERS = {
     ".mp4": _MP4,
     ".m4v": _MP4,
-    ".mov": Container("mov", "libx264", _X264, ("aac", "alac", "pcm_s16le")),
-    ".mkv": Container(
-        "matroska", "libx264", _X264, ("aac", "opus", "vorbis", "flac", "mp3", "ac3")
-    ),
-    ".webm": Container(
-        "webm",
-        "libvpx-vp9",
-        {"crf": "28", "b": "0", "deadline": "realtime", "cpu-used": "7"},
-        ("opus", "vorbis"),
-    ),
-    ".gif": Container("gif", "gif", {}),
+    ".mov": Container("mov", _H264, _PRORES, ("aac", "alac", "pcm_s16le"), settings=_HEADER_FIRST),
+    ".mkv": Container("matroska", _H264, _VP9_ALPHA, _MKV_SOUNDS, square_pixels=True),
+    ".webm": Container("webm", _VP9, _VP9_ALPHA, ("opus", "vorbis"), square_pixels=True),
 }
 
 
-def container_for(path: Path) -> Container:
-    if path.suffix.lower() not in CONTAINERS:
-        raise OutputError(
-            f"cannot write {path}: a video's name must end in one of {' '.join(CONTAINERS)}"
-        )
-    return CONTAINERS[path.suffix.lower()]
+def even(size: Size) -> Size:
+    width, height = (max(2, side // 2 * 2) for side in size)
+    return width, height
 
 
-class ClipWriter:
-    def __init__(self, output: OutputContainer, kind: Container, clip: Clip) -> None:
-        self._output, self._kind, self._time_base = output, kind, clip.time_base
+class VideoWriter:
+    def __init__(
+        self, output: OutputContainer, kind: Container, codec: Codec, clip: Clip, size: Size
+    ) -> None:
+        self._output, self._time_base = output, clip.time_base
+        self._keeps_alpha = codec is kind.alpha_codec
         self._video: Any = output.add_stream(
-            kind.codec, clip.video.average_rate or 30, kind.settings
+            codec.encoder, clip.rate.limit_denominator(65_535), codec.settings
         )
-        self._video.time_base = self._video.codec_context.time_base = clip.time_base
+        context: Any = self._video.codec_context
+        self._video.time_base = context.time_base = clip.time_base
+        context.width, context.height = even(size) if codec.even_sides else size
+        context.pix_fmt = codec.layout
+        context.sample_aspect_ratio = Fraction(1) if kind.square_pixels else clip.pixel_shape
+        context.colorspace = context.color_primaries = context.color_trc = _BT709
+        context.color_range = _LIMITED_RANGE
+        # With reordered frames, MP4 loses the last frame's length at a variable rate.
+        context.max_b_frames = 0
+        self._sounds = {s.index: add_sound(output, s, kind.sounds) for s in clip.sounds}
         self._reformatter = VideoReformatter()
         self._durations: dict[int, int] = {}
-        self._started = False
-        self._early: list[av.Packet[Any]] = []
-        self._copied: dict[int, Any] = {}
-        self._encoded: dict[int, Any] = {}
-        for sound in clip.sounds if kind.sounds else []:
-            if sound.codec_context.codec.canonical_name in kind.sounds:
-                self._copied[sound.index] = output.add_stream_from_template(sound)
-            else:
-                encoder = "libopus" if kind.sounds[0] == "opus" else kind.sounds[0]
-                layout = {1: "mono", 6: "5.1"}.get(sound.channels, "stereo")
-                self._encoded[sound.index] = output.add_stream(encoder, 48_000, layout=layout)
+        output.start_encoding()
 
-    def add_frame(self, pixels: NDArray[Any], source: Frame) -> None:
-        if not self._started:
-            self._start(pixels, source)
-        if self._kind.name == "gif":
-            image = Image.fromarray(pixels).quantize(255, Image.Quantize.FASTOCTREE)
-            palette = np.full((256, 4), 255, np.uint8)
-            colours = np.array(image.getpalette(), np.uint8).reshape(-1, 3)
-            palette[: len(colours), 1:] = colours
-            frame = av.VideoFrame.from_ndarray((np.asarray(image), palette), "pal8")  # type: ignore[arg-type]
+    def add_frame(self, frame: Frame) -> None:
+        picture, width, height = frame.picture, self._video.width, self._video.height
+        if self._keeps_alpha:
+            image = picture.rgb.copy()
+            image.putalpha(picture.alpha or 255)
         else:
-            frame = self._reformatter.reformat(
-                av.VideoFrame.from_ndarray(pixels, "rgb24"),
-                self._video.width,
-                self._video.height,
-                self._video.pix_fmt,
-                dst_colorspace=_BT709,
-                dst_color_range=_LIMITED_RANGE,
-            )
-        frame.pts, frame.time_base = source.pts, self._time_base
-        self._durations[source.pts] = source.duration
-        self._encode(frame)
-        while self._early:
-            self.add_sound(self._early.pop(0))
+            image = picture.on_white()
+        pixels = np.asarray(image)[:height, :width]
+        converted = self._reformatter.reformat(
+            av.VideoFrame.from_ndarray(pixels, "rgba" if self._keeps_alpha else "rgb24"),
+            width,
+            height,
+            self._video.pix_fmt,
+            dst_colorspace=_BT709,
+            dst_color_range=_LIMITED_RANGE,
+        )
+        converted.pts, converted.time_base = round(frame.start / self._time_base), self._time_base
+        self._durations[converted.pts] = round(frame.duration / self._time_base)
+        self._encode(converted)
 
     def add_sound(self, packet: "av.Packet[Any]") -> None:
-        index = packet.stream.index
-        if not self._started:  # The header cannot be written until a frame gives the size.
-            self._early.append(packet)
-        elif index in self._encoded:
-            for frame in packet.decode():
-                self._output.mux(self._encoded[index].encode(frame))
-        elif index in self._copied and packet.size:
-            packet.stream = self._copied[index]
-            self._output.mux(packet)
+        self._sounds[packet.stream.index].add(packet)
 
     def finish(self) -> None:
         self._encode(None)
-        for stream in self._encoded.values():
-            self._output.mux(stream.encode(None))
-
-    def _start(self, pixels: NDArray[Any], source: Frame) -> None:
-        context = self._video.codec_context
-        context.height, context.width = pixels.shape[:2]
-        # H.264 halves its chroma only in pictures with even sides.
-        odd = self._kind.codec == "libx264" and (context.height % 2 or context.width % 2)
-        context.pix_fmt = "pal8" if self._kind.name == "gif" else "yuv444p" if odd else "yuv420p"
-        context.sample_aspect_ratio = source.pixel_shape
-        if self._kind.name != "gif":
-            context.colorspace = context.color_primaries = context.color_trc = _BT709
-            context.color_range = _LIMITED_RANGE
-            # With reordered frames, MP4 loses the last frame's length at a variable rate.
-            context.max_b_frames = 0
-        self._started = True
+        for sound in self._sounds.values():
+            sound.finish()
 
     def _encode(self, frame: av.VideoFrame | None) -> None:
         for packet in self._video.encode(frame):
             packet.duration = self._durations.pop(packet.pts, 0)
             self._output.mux(packet)
-
-
-@contextmanager
-def write_clip(path: Path, clip: Clip) -> Iterator[ClipWriter]:
-    kind = container_for(path)
-    settings = {"movflags": "faststart"} if kind.name in ("mp4", "mov") else {}
-    with atomic(path) as draft:
-        try:
-            with av.open(str(draft), "w", kind.name, container_options=settings) as output:
-                writer = ClipWriter(output, kind, clip)
-                yield writer
-                writer.finish()
-        except av.FFmpegError as error:
-            raise OutputError(f"cannot write {path}: {cause(error)}") from error

@@ -1,0 +1,363 @@
+"""What is read from each kind of video, and what each output keeps of it."""
+
+import os
+import struct
+import subprocess
+import sys
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from av.stream import Disposition
+from PIL import Image
+from support import gap, levels, sample_photo
+
+from impasto.api import Painter
+from impasto.errors import OutputError, PictureError
+from impasto.jobs.order import Order
+from impasto.jobs.video import paint_video
+from impasto.media.clips import clip_suffix, is_clip
+from impasto.media.video_read import open_clip
+from impasto.methods.table import Finish, Trained
+
+VIDEOS = ["mp4", "mov", "mkv", "webm"]
+PHOTO = sample_photo((64, 48))
+Turn = Image.Transpose
+
+
+def write(path, images, codec="libx264", layout="yuv420p", rate=10, times=None, **more):
+    """`prepare(output, video)` may add streams, and give packets to write after the frames."""
+    with av.open(path, "w", more.get("format")) as output:
+        width, height = images[0].size
+        video = output.add_stream(
+            codec, rate, more.get("options", {"crf": "10"}), width=width, height=height
+        )
+        video.pix_fmt, video.bit_rate = layout, more.get("bit_rate", 0)
+        extra = more.get("prepare", lambda *_: None)(output, video) or []
+        packets = []
+        for index, image in enumerate(images):
+            frame = av.VideoFrame.from_ndarray(
+                np.asarray(image), "rgb24" if image.mode == "RGB" else "rgba"
+            )
+            frame.pts = index
+            packets += video.encode(frame)
+        packets += video.encode(None)
+        for packet, time in zip(packets, times or [], strict=False):
+            packet.pts = packet.dts = time
+        output.mux([*packets, *extra])
+    return path
+
+
+def tone(stream, seconds, start=0, loud_for=None):
+    time = np.arange(round(seconds * stream.rate)) / stream.rate
+    wave = np.sin(time * 2 * np.pi * 440) / 2 * (time < (loud_for or seconds))
+    frame = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "flt", "mono")
+    frame.sample_rate, frame.pts = stream.rate, start * stream.rate
+    return [*stream.encode(frame), *stream.encode(None)]
+
+
+def pictures(path):
+    with open_clip(path) as clip:
+        return list(clip.pictures())
+
+
+def decoded(path):
+    with av.open(path) as clip:
+        return [(frame.time, frame.to_image()) for frame in clip.decode(video=0)]
+
+
+def heard(path):
+    with av.open(path) as clip:
+        sound = np.concatenate([frame.to_ndarray()[0] for frame in clip.decode(audio=0)])
+        return sound, clip.streams.audio[0].rate
+
+
+@pytest.fixture
+def convert(style_file):
+    def run(source, suffix, strength=0):
+        target = source.with_name(f"{source.stem}-out.{suffix}")
+        order = Order((str(style_file),), "meta", Trained(), Finish(strength=strength))
+        paint_video(source, target, order)
+        return target
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("matrix", "turn"),
+    [
+        ((1, 0, 0, 1), None),
+        ((-1, 0, 0, 1), Turn.FLIP_LEFT_RIGHT),
+        ((1, 0, 0, -1), Turn.FLIP_TOP_BOTTOM),
+        ((-1, 0, 0, -1), Turn.ROTATE_180),
+        ((0, 1, -1, 0), Turn.ROTATE_270),
+        ((0, -1, 1, 0), Turn.ROTATE_90),
+        ((0, 1, 1, 0), Turn.TRANSPOSE),
+        ((0, -1, -1, 0), Turn.TRANSVERSE),
+    ],
+)
+def test_every_display_matrix(tmp_path, convert, matrix, turn):
+    a, b, c, d = (value << 16 for value in matrix)
+    path = write(
+        tmp_path / "a.mp4",
+        [PHOTO] * 2,
+        prepare=lambda _, video: video.set_display_matrix([a, b, 0, c, d, 0, 0, 0, 1 << 30]),
+    )
+    expected = PHOTO if turn is None else PHOTO.transpose(turn)
+    assert gap(decoded(convert(path, "mp4"))[1][1], expected) < 8
+
+
+def cutout(hidden):
+    image = Image.new("RGBA", PHOTO.size, (*hidden, 0))
+    image.paste(PHOTO.crop((0, 0, 32, 48)))
+    return image
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "layout"),
+    [
+        ("a.webm", "libvpx-vp9", "yuva420p"),
+        ("a.mkv", "ffv1", "yuva420p"),
+        ("a.mov", "prores_ks", "yuva444p10le"),
+        ("a.mov", "qtrle", "argb"),
+    ],
+)
+def test_alpha_is_laid_on_white_in_mp4(tmp_path, convert, caplog, name, codec, layout):
+    path = write(tmp_path / name, [cutout((0, 255, 0))] * 2, codec, layout)
+    assert levels(decoded(convert(path, "mp4"))[1][1])[:, 36:].min() > 245
+    assert "laid on white" in caplog.text
+
+
+@pytest.mark.parametrize("suffix", ["webm", "mkv", "mov", "gif", "webp", "apng", "avif"])
+def test_alpha_is_kept_even_if_the_first_frame_has_none(tmp_path, convert, suffix):
+    images = [PHOTO.convert("RGBA"), cutout((0, 255, 0))]
+    first, second = pictures(convert(write(tmp_path / "a.mov", images, "qtrle", "argb"), suffix))
+    assert first.alpha is None or levels(first.alpha).min() > 250
+    assert gap(second.alpha, images[1].getchannel("A")) < 2
+
+
+def test_hidden_pixels_do_not_steer_the_paint(tmp_path, convert):
+    green, red = (
+        convert(write(tmp_path / f"{n}.mov", [cutout(hidden)] * 2, "qtrle", "argb"), "apng", 1)
+        for n, hidden in enumerate([(0, 255, 0), (255, 0, 0)])
+    )
+    assert green.read_bytes() == red.read_bytes()
+
+
+@pytest.mark.parametrize("suffix", VIDEOS)
+def test_frames_that_share_a_time_are_all_written(tmp_path, convert, suffix):
+    path = write(tmp_path / "a.webm", [PHOTO] * 5, "libvpx", times=[0, 1, 1, 1, 4])
+    times = [time for time, _ in decoded(convert(path, suffix))]
+    assert times == sorted(set(times)) == pytest.approx([0, 0.1, 0.1, 0.1, 0.4], abs=0.03)
+
+
+@pytest.mark.parametrize("suffix", ["gif", "webp", "apng"])
+@pytest.mark.parametrize("rate", [60, 120, 240])
+def test_a_fast_clip_keeps_its_length_in_a_browser(tmp_path, convert, rate, suffix):
+    images = [PHOTO.rotate(n) for n in range(rate // 2)]
+    with Image.open(convert(write(tmp_path / "a.mp4", images, rate=rate), suffix)) as result:
+        delays = [
+            (result.seek(n), result.load(), result.info["duration"])[2]
+            for n in range(result.n_frames)
+        ]
+    assert min(delays) > 10
+    assert sum(delays) == pytest.approx(500, abs=20)
+
+
+@pytest.mark.parametrize("suffix", ["gif", "webp", "mp4"])
+def test_joined_recordings_of_two_sizes(tmp_path, convert, suffix):
+    parts = [
+        write(tmp_path / f"{side}.ts", [PHOTO.rotate(9 * n).resize((side, 48)) for n in range(3)])
+        for side in (64, 96)
+    ]
+    (tmp_path / "a.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    with open_clip(convert(tmp_path / "a.ts", suffix)) as clip:
+        found = [(frame.start, frame.picture.rgb.size) for frame in clip]
+    assert found == [(Fraction(n, 10), (64, 48)) for n in range(6)]
+
+
+@pytest.mark.parametrize("suffix", VIDEOS)
+def test_mp3_at_8_khz(tmp_path, convert, suffix):
+    path = write(
+        tmp_path / "a.mkv",
+        [PHOTO] * 10,
+        prepare=lambda output, _: tone(output.add_stream("mp3", 8000, layout="mono"), 1),
+    )
+    sound, rate = heard(convert(path, suffix))
+    assert len(sound) / rate == pytest.approx(1, abs=0.2)
+    assert np.abs(np.fft.rfft(sound)).argmax() * rate / len(sound) == pytest.approx(440, abs=3)
+
+
+@pytest.mark.parametrize("suffix", [*VIDEOS, "gif"])
+def test_an_anamorphic_clip_keeps_its_shape(tmp_path, convert, suffix):
+    def stretch(_, video):
+        video.codec_context.sample_aspect_ratio = Fraction(32, 27)
+
+    path = write(tmp_path / "a.mp4", [PHOTO.resize((160, 96))] * 2, prepare=stretch)
+    with av.open(convert(path, suffix)) as result:
+        video = result.streams.video[0]
+        shape = Fraction(video.width, video.height) * (video.sample_aspect_ratio or 1)
+    # H.264 needs an even height.
+    assert shape == (Fraction(160, 80) if suffix == "mkv" else Fraction(160, 81))
+
+
+@pytest.mark.parametrize("suffix", VIDEOS)
+def test_what_an_edit_list_hides_stays_out(tmp_path, convert, suffix):
+    path = write(
+        tmp_path / "a.mp4",
+        [PHOTO] * 18,
+        times=range(-10, 8),
+        options={"bf": "0"},
+        prepare=lambda output, _: tone(
+            output.add_stream("aac", 44_100, layout="mono"), 1.8, start=-1, loud_for=0.9
+        ),
+    )
+    result = convert(path, suffix)
+    sound, rate = heard(result)
+    assert np.abs(sound).max() < 0.01
+    assert len(sound) / rate == pytest.approx(0.8, abs=0.05)
+    assert [time for time, _ in decoded(result)] == pytest.approx(np.arange(8) / 10, abs=0.025)
+
+
+@pytest.mark.parametrize("suffix", VIDEOS)
+def test_the_default_track_and_languages_are_kept(tmp_path, convert, suffix):
+    def two_tracks(output, _):
+        english, japanese = (output.add_stream("aac", 48_000, layout="mono") for _ in range(2))
+        english.metadata["language"], japanese.metadata["language"] = "eng", "jpn"
+        japanese.disposition = Disposition.default
+        return tone(english, 0.3) + tone(japanese, 0.3)
+
+    path = write(tmp_path / "a.mkv", [PHOTO] * 3, prepare=two_tracks)
+    with av.open(convert(path, suffix)) as result:
+        tracks = [(s.language, Disposition.default in s.disposition) for s in result.streams.audio]
+    assert tracks == [("eng", False), ("jpn", True)]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "role", "shown"),
+    [("mp4", Disposition.attached_pic, (64, 48)), ("mkv", Disposition.default, (96, 96))],
+)
+def test_the_default_video_is_painted_and_cover_art_is_not(tmp_path, suffix, role, shown):
+    def second_picture(output, _):
+        other = output.add_stream("mjpeg", 10, width=96, height=96, pix_fmt="yuvj420p")
+        other.disposition = role
+        return other.encode(av.VideoFrame.from_image(PHOTO.resize((96, 96))))
+
+    path = write(tmp_path / f"a.{suffix}", [PHOTO] * 3, prepare=second_picture)
+    assert pictures(path)[0].rgb.size == shown
+
+
+@pytest.mark.parametrize("order", ["tff", "bff"])
+def test_interlaced_frames_are_not_combed(tmp_path, convert, order):
+    fields = np.zeros((8, 48, 64, 3), np.uint8)
+    for index, field in enumerate(fields):
+        field[:, 6 * index : 6 * index + 12] = 255
+    woven = fields[::2].copy()
+    late = slice(order == "tff", None, 2)
+    woven[:, late] = fields[1::2, late]
+    options = {"crf": "5", "flags": "+ildct+ilme", "x264-params": f"{order}=1"}
+    path = write(tmp_path / "a.mp4", [*map(Image.fromarray, woven)], options=options)
+    found = decoded(convert(path, "mp4"))
+    assert [time for time, _ in found] == pytest.approx([0, 0.1, 0.2, 0.3])
+    combing = np.abs(np.diff([levels(image) for _, image in found], axis=1)).mean()
+    assert combing < np.abs(np.diff(woven.astype(float), axis=1)).mean() / 5
+
+
+@pytest.mark.parametrize(
+    ("name", "container", "codec"),
+    [
+        ("a.avi", "avi", "mpeg4"),
+        ("a.avi", "avi", "libx264"),
+        ("a.MTS", "mpegts", "libx264"),
+        ("a.3gp", "3gp", "mpeg4"),
+        ("a.flv", "flv", "flv"),
+        ("a.wmv", "asf", "wmv2"),
+        ("a.mpg", "mpeg", "mpeg2video"),
+        ("a.h264", "h264", "libx264"),
+        ("nameless", "matroska", "libx264"),
+        ("misnamed.png", "mp4", "libx264"),
+    ],
+)
+def test_a_video_is_known_by_its_content(tmp_path, convert, name, container, codec):
+    images = [PHOTO.rotate(5 * n) for n in range(6)]
+    path = write(tmp_path / name, images, codec, rate=25, format=container, bit_rate=10**6)
+    assert is_clip(path, None)
+    assert clip_suffix(path) == ".mp4"
+    found = decoded(convert(path, "mp4"))
+    assert [time for time, _ in found] == pytest.approx(np.arange(6) / 25, abs=0.002)
+    assert max(gap(image, known) for (_, image), known in zip(found, images, strict=True)) < 10
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("list.ffconcat", "ffconcat version 1.0\nfile real.ts\n"),
+        ("list.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nreal.ts\n#EXT-X-ENDLIST\n"),
+        ("notes.txt", "Not a film.\n" * 200),
+    ],
+)
+def test_playlists_and_text_are_not_videos(tmp_path, convert, name, text):
+    write(tmp_path / "real.ts", [PHOTO] * 3)
+    (tmp_path / name).write_text(text)
+    assert not is_clip(tmp_path / name, None)
+    with pytest.raises(PictureError, match="not a video"):
+        convert(tmp_path / name, "mp4")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_pipes_folders_stills_and_missing_files(tmp_path, convert):
+    for name in ("pipe.gif", "pipe.mp4"):
+        os.mkfifo(tmp_path / name)
+    (tmp_path / "folder.mp4").mkdir()
+    PHOTO.save(tmp_path / "still.mp4", "JPEG")
+    for name in ("pipe.gif", "folder.mp4", "still.mp4", "missing.gif"):
+        assert not is_clip(tmp_path / name, None)
+    for name, cause in [("pipe.mp4", "not an ordinary file"), ("missing.mp4", "No such file")]:
+        with pytest.raises(PictureError, match=cause):
+            convert(tmp_path / name, "mp4")
+
+
+def test_telling_clips_apart_needs_no_heavy_import():
+    code = "import sys, impasto.media.clips; sys.exit(bool({'av', 'torch'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("size", "matrix"), [((1280, 536), "ITU709"), ((608, 1080), "ITU709"), ((720, 576), "ITU601")]
+)
+def test_untagged_colour_is_guessed_as_players_do(tmp_path, size, matrix):
+    image = Image.new("RGB", size, (200, 40, 60))
+    planes = av.VideoFrame.from_image(image).reformat(format="yuv420p", dst_colorspace=matrix)
+    with av.open(tmp_path / "a.mp4", "w") as output:
+        video = output.add_stream("libx264", 10, width=size[0], height=size[1])
+        untagged = av.VideoFrame.from_ndarray(planes.to_ndarray(), "yuv420p")
+        output.mux([*video.encode(untagged), *video.encode(None)])
+    assert gap(pictures(tmp_path / "a.mp4")[0].rgb, image) < 2.5
+
+
+@pytest.mark.parametrize("suffix", VIDEOS)
+def test_odd_sides_lose_a_pixel_in_h264_only(tmp_path, convert, caplog, suffix):
+    path = write(tmp_path / "a.mkv", [PHOTO.resize((65, 47))] * 2, layout="yuv444p")
+    with av.open(convert(path, suffix)) as result:
+        video = result.streams.video[0]
+        assert video.format.name == "yuv420p"
+        assert (video.width, video.height) == ((65, 47) if suffix == "webm" else (64, 46))
+    assert ("64 × 46, not 65 × 47" in caplog.text) == (suffix != "webm")
+
+
+def test_a_huge_frame_is_refused_from_the_header(tmp_path, convert):
+    path = write(tmp_path / "a.avi", [PHOTO], "ffv1")
+    small, huge = struct.pack("<II", *PHOTO.size), struct.pack("<II", 16_000, 16_000)
+    path.write_bytes(path.read_bytes().replace(small, huge))
+    with pytest.raises(PictureError, match=r"16000 × 16000 are over the limit of \d+ megapixels"):
+        convert(path, "mp4")
+
+
+@pytest.mark.parametrize("suffix", [*VIDEOS, "webp"])
+def test_a_frame_too_wide_for_the_codec_is_not_painted(tmp_path, convert, monkeypatch, suffix):
+    path = write(tmp_path / "a.mkv", [PHOTO.resize((16_400, 16))], "ffv1")
+    monkeypatch.delattr(Painter, "render")
+    with pytest.raises(OutputError, match=r"px a side.*--size"):
+        convert(path, suffix)
+    assert list(tmp_path.iterdir()) == [path]
