@@ -28,7 +28,7 @@ class ClipOutput:
             raise OutputError(
                 f"cannot write {path}: a video's name must end in one of {' '.join(known)}"
             )
-        self._path, self._clip, self._transparent = path, clip, clip.is_transparent()
+        self._path, self._clip = path, clip
         self._container = kind = CONTAINERS.get(suffix)
         width, height = clip.size
         if kind is None or kind.square_pixels:
@@ -38,7 +38,7 @@ class ClipOutput:
             self._format = FORMATS[f".{ANIMATION_OUTPUTS[suffix].lower()}"]
             self._check_fit(self._format.name, self._format.longest_side)
             return
-        self._codec = (kind.alpha_codec if self._transparent else None) or kind.codec
+        self._codec = (kind.alpha_codec if self._clip.transparent else None) or kind.codec
         if long_side:  # Even sides, which every player can show.
             self.size = even(self.size)
         self._check_fit(self._codec.name, self._codec.longest_side)
@@ -50,7 +50,7 @@ class ClipOutput:
                 with ExitStack() as stack:
                     writer = self._writer(draft, stack)
                     yield writer
-                    writer.finish()
+                    self._finish(writer)
             except av.FFmpegError as error:
                 raise OutputError(f"cannot write {self._path}: {cause(error)}") from error
         self._tell_of_losses()
@@ -70,8 +70,14 @@ class ClipOutput:
             )
         file = stack.enter_context(draft.open("w+b"))
         if self._format.name == "GIF":
-            return GifWriter(file, self._clip.plays, self._transparent)
-        return AnimationWriter(file, self._clip.plays, self._transparent, self._format)
+            return GifWriter(file, self._clip.plays, self._clip.transparent)
+        return AnimationWriter(file, self._clip.plays, self._clip.transparent, self._format)
+
+    def _finish(self, writer: Writer) -> None:
+        try:
+            writer.finish()
+        except (ValueError, RuntimeError) as error:  # How Pillow's encoders refuse.
+            raise OutputError(f"cannot write {self._path}: {cause(error)}") from error
 
     def _tell_of_losses(self) -> None:
         if self._container is None:
@@ -82,5 +88,5 @@ class ClipOutput:
                 "%s is %d × %d, not %d × %d: players need even sides in %s",
                 *(self._path, *even(self.size), *self.size, self._codec.name),
             )
-        if self._transparent and not self._container.alpha_codec:
+        if self._clip.transparent and not self._container.alpha_codec:
             warn("%s is laid on white; .webm, .mkv and .mov keep transparency", self._path)

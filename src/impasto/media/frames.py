@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -48,7 +49,8 @@ class Clip(ABC):
     def pictures(self) -> Iterator[Picture]:
         return (item.picture for item in self if isinstance(item, Frame))
 
-    def is_transparent(self) -> bool:
+    @cached_property
+    def transparent(self) -> bool:
         return any(picture.alpha is not None for picture in self.pictures())
 
     def thumbnails(self) -> Iterator[NDArray[np.uint8]]:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
@@ -79,11 +80,17 @@ class Video(Clip):
                     yield item
             yield from shown(None)
 
-    def is_transparent(self) -> bool:
-        return self._has_alpha and super().is_transparent()
+    @cached_property
+    def transparent(self) -> bool:
+        reformatter = VideoReformatter()
+        with decoding(self._path):
+            return self._has_alpha and any(
+                reformatter.reformat(frame, format="rgba").to_ndarray()[..., 3].min() < 255
+                for frame in self._frames()
+            )
 
     def thumbnails(self) -> Iterator[NDArray[np.uint8]]:
-        if self._has_alpha:  # Scaling would mix the hidden pixels in.
+        if self.transparent:  # Scaling would mix the hidden pixels in.
             yield from super().thumbnails()
             return
         reformatter = VideoReformatter()
@@ -132,7 +139,7 @@ class Video(Clip):
         # Players take untagged HD for BT.709, but the scaler would take it for BT.601.
         is_hd = frame.width >= 1280 or frame.height > 576
         guess = Colorspace.ITU709 if frame.colorspace == _UNTAGGED and is_hd else None
-        layout = "rgba" if _has_alpha(frame.format) else "rgb24"
+        layout = "rgba" if self.transparent else "rgb24"
         converted = reformatter.reformat(frame, format=layout, src_colorspace=guess)
         image = _in_srgb(Image.fromarray(converted.to_ndarray()), frame)
         for turn in self._turns:
