@@ -17,6 +17,7 @@ from measure import PAINTING, PHOTO, describe_machine, seconds
 from PIL import Image
 
 from impasto.api import Painter
+from impasto.files import Output
 from impasto.jobs.order import Order
 from impasto.jobs.video import FramePainter, paint_video
 from impasto.media.read import Picture
@@ -64,7 +65,7 @@ def report_overhead(source):
         return result
 
     with tempfile.TemporaryDirectory() as folder, patch.object(Painter, "render", timed):
-        total = seconds(lambda: paint_video(source, Path(folder, "out.mp4"), ORDER))
+        total = seconds(lambda: paint_video(source, Output(Path(folder, "out.mp4")), ORDER))
     print(f"{total / len(inside):.3f} s a frame, {total / sum(inside) - 1:.0%} over the painter's")
 
 

@@ -35,13 +35,17 @@ def contents():
     return {path.name: path.read_bytes() for path in Path().iterdir()}
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "bmp", "png", "tif", "webp", "gif"])
-def test_a_full_disk_keeps_the_old_picture(cli, style_file, suffix):
-    sample_photo((200, 150)).save("photo.png")
+@pytest.mark.parametrize("suffix", ["jpg", "bmp", "png", "tif", "webp", "gif", "mp4", "mkv"])
+@pytest.mark.parametrize("share", [0.3, 0.999])
+def test_a_full_disk_keeps_the_old_result(cli, style_file, suffix, share):
+    frames = [sample_photo((200, 150), "rocket")] if suffix in ("gif", "mp4", "mkv") else []
+    sample_photo((200, 150)).save("photo.png", append_images=frames, duration=100)
     command = ["paint", "photo.png", style_file, "-o", f"out.{suffix}"]
     assert cli(*command).code == 0
     before, limits = contents(), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before[f"out.{suffix}"]) - 10, limits[1]))
+    resource.setrlimit(
+        resource.RLIMIT_FSIZE, (int(share * len(before[f"out.{suffix}"])), limits[1])
+    )
     try:
         outcome = cli(*command)
     finally:

@@ -213,3 +213,11 @@ def test_nothing_sent_to_workers_is_bound_to_one_system(cli, folder, style_file,
     monkeypatch.setattr(cluster, "paint_on_cluster", instead)
     cli("paint", folder, style_file, "--mask", folder / "a.png", "--cluster", "unused")
     assert b"a.jpg" in sent[0] and b"pathlib" not in sent[0]
+
+
+@pytest.mark.parametrize("name", ["moving.gif", "moving.webp", "moving.png"])
+def test_an_animation_in_a_folder_keeps_its_frames(cli, folder, style_file, tmp_path, name):
+    first, *rest = (sample_photo(name=photo) for photo in ("coffee", "rocket", "chelsea"))
+    first.save(folder / name, save_all=True, append_images=rest, duration=100)
+    assert cli("paint", folder, style_file, "-o", "out").code == 0
+    assert Image.open(tmp_path / "out" / name).n_frames == 3

@@ -15,6 +15,7 @@ from support import gap, levels, sample_photo
 
 from impasto.api import Painter
 from impasto.errors import OutputError, PictureError
+from impasto.files import Output
 from impasto.jobs.order import Order
 from impasto.jobs.video import paint_video
 from impasto.media.clips import clip_suffix, is_clip
@@ -78,7 +79,7 @@ def convert(style_file):
     def run(source, suffix, strength=0):
         target = source.with_name(f"{source.stem}-out.{suffix}")
         order = Order((str(style_file),), "meta", Trained(), Finish(strength=strength))
-        paint_video(source, target, order)
+        paint_video(source, Output(target), order)
         return target
 
     return run

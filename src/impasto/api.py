@@ -11,7 +11,7 @@ from PIL import Image
 from torch import Tensor
 
 from impasto import canvas
-from impasto.devices import pick_device
+from impasto.devices import pick_device, turn_on
 from impasto.errors import DivergedError, OptionError, enough_memory
 from impasto.media.masks import read_masks
 from impasto.media.read import Picture, Source, read_picture, result_size
@@ -51,11 +51,12 @@ class Painter:
         self.method, self.options = method, options
         self._shares = shares_of(options.blend, len(styles))
         self._device = pick_device(options.device)
-        self._styles = read_styles(styles, method, options, self._device)
         self._on_progress = on_progress
         self._renderers: dict[int | None, Renderer] = {}
-        if not self.options.recolours:
-            self._renderers[None] = self._prepare(None, None)
+        with turn_on(self._device):
+            self._styles = read_styles(styles, method, options, self._device)
+            if not self.options.recolours:
+                self._renderers[None] = self._prepare(None, None)
 
     def __call__(
         self,

@@ -1,13 +1,19 @@
 """One picture of a batch, from a file's bytes to a file's bytes, wherever it is painted."""
 
 import io
+import logging
+import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from impasto.errors import ImpastoError, enough_memory
+from impasto.files import Output
 from impasto.jobs.order import Order
+from impasto.media.animation_read import animation_format
+from impasto.media.clips import ANIMATION_OUTPUTS
 from impasto.media.read import read_stream, result_size
 from impasto.media.write import encode_result, output_format
 from impasto.progress import OnProgress, ignore
@@ -32,6 +38,14 @@ Outcome = tuple[Item, bytes | ImpastoError]
 def paint_item(painter: "Painter", order: Order, item: Item, data: bytes) -> bytes | ImpastoError:
     try:
         with enough_memory():
+            if animation_format(Path(item.source), io.BytesIO(data)):
+                if (
+                    find_spec("av")
+                    and order.finish.bits == 8
+                    and Path(item.name).suffix.lower() in ANIMATION_OUTPUTS
+                ):
+                    return _paint_animation(painter, order, item, data)
+                logging.getLogger("impasto").warning("%s gives only its first frame", item.source)
             picture = read_stream(io.BytesIO(data), item.source)
             output_format(Path(item.name), result_size(picture.rgb.size, order.finish.size))
             result = painter.render(picture, order.finish, order.masks, ignore)
@@ -39,6 +53,15 @@ def paint_item(painter: "Painter", order: Order, item: Item, data: bytes) -> byt
     except ImpastoError as error:
         named = item.source in str(error)
         return error if named else type(error)(f"cannot paint {item.source}: {error}")
+
+
+def _paint_animation(painter: "Painter", order: Order, item: Item, data: bytes) -> bytes:
+    from impasto.jobs.video import paint_video
+
+    with tempfile.TemporaryDirectory(prefix="impasto-") as folder:
+        source = Output(Path(folder, Path(item.name).name)).write(data)
+        target = Output(source, if_taken="number")
+        return paint_video(source, target, order, ignore, painter).read_bytes()
 
 
 def paint_here(

@@ -11,6 +11,7 @@ from PIL import Image
 
 from impasto.api import Painter, Shot
 from impasto.errors import OptionError
+from impasto.files import Output
 from impasto.jobs.fades import NO_FADE, Fade, Fades
 from impasto.jobs.order import Order
 from impasto.jobs.steady import Steadier
@@ -63,13 +64,19 @@ class FramePainter:
         )
 
 
-def paint_video(source: Path, target: Path, order: Order, on_progress: OnProgress = ignore) -> None:
+def paint_video(
+    source: Path,
+    target: Output,
+    order: Order,
+    on_progress: OnProgress = ignore,
+    painter: Painter | None = None,
+) -> Path:
     if order.finish.bits != 8:
         raise OptionError("--bits does not apply to a video")
     with open_clip(source) as clip:
         output = ClipOutput(target, clip, order.finish.size)
         paint = FramePainter(
-            order.painter(on_progress), order.finish, [*map(read_picture, order.masks)]
+            painter or order.painter(on_progress), order.finish, [*map(read_picture, order.masks)]
         )
         fades, done = Fades(clip.thumbnails()), 0
         with output.open() as writer:
@@ -82,3 +89,4 @@ def paint_video(source: Path, target: Path, order: Order, on_progress: OnProgres
                 writer.add_frame(replace(item, picture=Picture(painted, picture.alpha)))
                 done += 1
                 on_progress(Progress("Painting the video", done, len(fades)))
+    return output.path

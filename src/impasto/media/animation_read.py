@@ -12,8 +12,8 @@ from typing import IO
 
 from PIL import Image, ImageSequence
 
-from impasto.errors import PictureError
-from impasto.files import cause, reading
+from impasto.errors import PictureError, cause
+from impasto.files import reading
 from impasto.media.frames import FOR_EVER, Clip, Frame
 from impasto.media.read import read_picture
 
@@ -34,12 +34,12 @@ def _opened(path: Path, content: IO[bytes] | None = None) -> Iterator[Image.Imag
         raise PictureError(f"cannot read {path}: truncated or damaged: {cause(error)}") from error
 
 
-def animation_format(path: Path) -> str | None:
+def animation_format(path: Path, content: IO[bytes] | None = None) -> str | None:
     """Pillow's name for the format, if the file is a picture of several frames."""
-    if not os.path.isfile(path):
+    if not (content or os.path.isfile(path)):
         return None
     try:
-        with _opened(path) as image:
+        with _opened(path, content) as image:
             return image.format if getattr(image, "is_animated", False) else None
     except PictureError:
         return None

@@ -28,7 +28,6 @@ FORMATS = {
     ".avif": Format("AVIF", True, 16384, settings={"quality": 90, "speed": 8}),
     **dict.fromkeys((".heic", ".heif"), _HEIF),
 }
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".webm", ".mkv")
 
 
 def require_heic(purpose: str) -> None:

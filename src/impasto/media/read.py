@@ -90,13 +90,6 @@ def picture_size(path: Path) -> tuple[int, int]:
         return read_header(file, path).size
 
 
-def is_animated_gif(path: Path) -> bool:
-    if path.suffix.lower() != ".gif" or not os.path.isfile(path):
-        return False
-    with _opened(path) as file:
-        return bool(getattr(read_header(file, path).decode(), "is_animated", False))
-
-
 def result_size(size: tuple[int, int], long_side: int | None) -> tuple[int, int]:
     width, height = (max(1, round(side * (long_side or max(size)) / max(size))) for side in size)
     if width * height > MAX_PIXELS:

@@ -9,8 +9,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from impasto.errors import PictureError
-from impasto.files import cause
+from impasto.errors import PictureError, cause
 from impasto.media.read import MAX_PIXELS
 
 _NAME_OTHER_FILES = "avisynth concat dash hls imf mlv sdp vapoursynth vobsub webm_dash_manifest"
