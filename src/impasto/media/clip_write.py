@@ -1,5 +1,6 @@
 """Fitting a clip to the format that an output's name asks for, and opening its writer."""
 
+import io
 import logging
 import mmap
 from collections.abc import Callable, Iterator
