@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SAMPLES := src/impasto/samples
+CPU_TORCH := torch==2.13.0+cpu
 
 .PHONY: demo test lint
 
@@ -16,7 +17,12 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# On Linux, PyPI's torch brings gigabytes of CUDA. The CPU build is PyTorch's, or on a mirror.
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.13.0 --editable ".[dev]"
+ifeq ($(shell uname),Linux)
+	$(BIN)/pip install $(CPU_TORCH) 2>/dev/null || \
+	  $(BIN)/pip install $(CPU_TORCH) --index-url https://download.pytorch.org/whl/cpu
+endif
+	$(BIN)/pip install --editable ".[dev]"
 	touch $@

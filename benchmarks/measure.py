@@ -9,7 +9,8 @@ from subprocess import PIPE, STDOUT
 
 import torch
 
-from impasto.devices import float_type, vgg_type
+from impasto.options.painting import parse_options
+from impasto.runtime.context import Runtime
 from impasto.samples import PAINTINGS, PHOTOS
 
 PHOTO = PHOTOS / "coffee.jpg"
@@ -18,11 +19,19 @@ IMPASTO = [sys.executable, "-m", "impasto"]
 CPU = torch.device("cpu")
 
 
+def runtime(precision="auto"):
+    return Runtime.of(parse_options({"device": "cpu", "precision": precision}))
+
+
+def fastest_type(precision="auto"):
+    return torch.int8 if runtime(precision).integers else runtime(precision).dtype
+
+
 def describe_machine():
     name = torch.cpu.get_capabilities().get("cpu_name", "CPU")
     print(
         f"{name}, {torch.get_num_threads()} thread(s), torch {torch.__version__}; "
-        f"networks in {float_type(CPU)}, VGG in {vgg_type(CPU)}"
+        f"networks in {runtime().dtype}, VGG in {fastest_type()}"
     )
 
 

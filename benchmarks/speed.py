@@ -6,19 +6,27 @@ import tempfile
 from functools import partial
 
 import torch
-from measure import CPU, IMPASTO, PAINTING, PHOTO, describe_machine, run, side_by_side
+from measure import (
+    CPU,
+    IMPASTO,
+    PAINTING,
+    PHOTO,
+    describe_machine,
+    fastest_type,
+    run,
+    runtime,
+    side_by_side,
+)
 from PIL import Image
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 import impasto
-from impasto.devices import float_type, has_fast_bfloat16, vgg_type
 from impasto.media.tensors import to_tensor
 from impasto.networks.int8 import Kernel
 from impasto.networks.summary import Summary
-from impasto.weights.backbone import load_vgg
-from impasto.weights.networks import read_meta
-from impasto.weights.shipped import shipped
+from impasto.runtime.devices import has_fast_bfloat16
+from impasto.weights.networks import read_meta, shipped
 
 SIDE, WIDTH = 128, 256
 PRODUCT_OPERATIONS = 2 * 9 * WIDTH**2 * SIDE**2
@@ -65,7 +73,7 @@ def frame(rounds):
     tensor, plain = to_tensor(photo), plain_network()
     names = ["auto", *["bfloat16"] * has_fast_bfloat16(CPU), "float32"]
     painters = {name: impasto.prepare(PAINTING, device="cpu", precision=name) for name in names}
-    types = {name: vgg_type(CPU, name) for name in painters}
+    types = {name: fastest_type(name) for name in painters}
     times = side_by_side(
         {"plain": partial(plain, tensor)}
         | {name: partial(painter, photo) for name, painter in painters.items()}
@@ -89,7 +97,7 @@ def frame(rounds):
 
 def new_style(rounds):
     painting = to_tensor(Image.open(PAINTING).resize((256, 256)))
-    plain, vgg = (load_vgg("vgg16", CPU, choose(CPU)) for choose in (float_type, vgg_type))
+    plain, vgg = runtime().vgg(floats=True), runtime().vgg()
     meta = read_meta(shipped("meta"), CPU)
     times = side_by_side(
         {
@@ -100,7 +108,7 @@ def new_style(rounds):
     )
     print(
         f"New 256² style: {times['ours']:.3f} s, "
-        f"{times['ours'] / times['vgg']:.2f}× one VGG pass in {plain.dtype}"
+        f"{times['ours'] / times['vgg']:.2f}× one VGG pass in {runtime().dtype}"
     )
 
 

@@ -16,15 +16,13 @@ import numpy as np
 from measure import PAINTING, PHOTO, describe_machine, seconds
 from PIL import Image
 
-from impasto.api import Painter
-from impasto.files import Output
-from impasto.jobs.order import Order
-from impasto.jobs.video import FramePainter, paint_video
+import impasto
+from impasto.jobs import video
+from impasto.jobs.spec import JobSpec
 from impasto.media.read import Picture
 from impasto.media.video_read import open_clip
-from impasto.methods.table import Finish, Trained
+from impasto.options.painting import parse_options
 
-ORDER = Order((str(PAINTING),), "meta", Trained(), Finish())
 PAN = (2.6, 0.9)
 
 
@@ -41,8 +39,9 @@ def estimated_flow(before, now):
     return flow * (gain > 0.5)[..., None]
 
 
-def report_flicker(name, frames, flows, painter):
-    steady = FramePainter(painter, Finish())
+def report_flicker(name, frames, flows):
+    steady = video.FramePainter(JobSpec([PAINTING], parse_options({})).prepare())
+    painter = impasto.prepare(PAINTING)
     alone = [np.asarray(painter(frame)) for frame in frames]
     steadied = [steady(Picture(Image.fromarray(frame))) for frame in frames]
     explained = [gap(b, a, flow) < 8 for (a, b), flow in zip(pairwise(frames), flows, strict=True)]
@@ -56,7 +55,7 @@ def report_flicker(name, frames, flows, painter):
 
 
 def report_overhead(source):
-    inside, render = [], Painter.render
+    inside, render = [], video.composite
 
     def timed(*arguments):
         start = time.perf_counter()
@@ -64,8 +63,8 @@ def report_overhead(source):
         inside.append(time.perf_counter() - start)
         return result
 
-    with tempfile.TemporaryDirectory() as folder, patch.object(Painter, "render", timed):
-        total = seconds(lambda: paint_video(source, Output(Path(folder, "out.mp4")), ORDER))
+    with tempfile.TemporaryDirectory() as folder, patch.object(video, "composite", timed):
+        total = seconds(lambda: impasto.paint_video(source, PAINTING, Path(folder, "out.mp4")))
     print(f"{total / len(inside):.3f} s a frame, {total / sum(inside) - 1:.0%} over the painter's")
 
 
@@ -75,14 +74,11 @@ if __name__ == "__main__":
     parser.add_argument("--frames", type=int, default=30, help="for the flicker")
     arguments = parser.parse_args()
     describe_machine()
-    painter = ORDER.painter()
     with open_clip(arguments.clip) as clip:
         frames = [np.asarray(picture.rgb) for picture in islice(clip.pictures(), arguments.frames)]
-    report_flicker(
-        "the clip", frames, [estimated_flow(*pair) for pair in pairwise(frames)], painter
-    )
+    report_flicker("the clip", frames, [estimated_flow(*pair) for pair in pairwise(frames)])
     photo = Image.open(PHOTO)
     corners = [np.multiply(PAN, n) for n in range(30)]
     pan = [np.asarray(photo.resize((480, 270), box=(x, y, x + 480, y + 270))) for x, y in corners]
-    report_flicker("a pan", pan, [np.full((270, 480, 2), PAN, np.float32)] * 29, painter)
+    report_flicker("a pan", pan, [np.full((270, 480, 2), PAN, np.float32)] * 29)
     report_overhead(arguments.clip)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import impasto
 from impasto.media.folders import find_pictures
+from impasto.style_network import StyleNetwork
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -17,7 +18,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     paintings = find_pictures(arguments.style.parent)
     other = paintings[(paintings.index(arguments.style) + 1) % len(paintings)]
-    right, wrong = (impasto.prepare(path).network() for path in (arguments.style, other))
-    impasto.paint(arguments.photo, replace(wrong, palette=right.palette), size=512).save(
-        arguments.output
-    )
+    right, wrong = (impasto.prepare(path).network().model() for path in (arguments.style, other))
+    impasto.paint(
+        arguments.photo, StyleNetwork(replace(wrong, palette=right.palette)), size=512
+    ).save(arguments.output)

@@ -1,5 +1,7 @@
 """Prints options.md from the commands' own declarations: python docs/make_options.py"""
 
+from copy import copy
+
 import click
 
 from impasto.cli import impasto
@@ -8,6 +10,8 @@ from impasto.cli import impasto
 def rows(command):
     for option in command.params:
         if isinstance(option, click.Option):
+            option = copy(option)
+            option.hidden = False
             names, words = option.get_help_record(click.Context(command))
             yield "| `{}` | {} |".format(*(text.replace("|", "\\|") for text in (names, words)))
 

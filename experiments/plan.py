@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from impasto.options.training import parse_recipe
 from impasto.samples import PAINTINGS
-from impasto.training.settings import TRAINERS
 
 SEEDS = (0, 1)
 HOLD = 20
@@ -66,7 +66,7 @@ class Trial:
         return {k: v for k, v in given.items() if not (given.get("hold") and k in unused)}
 
     def recipe(self, **changes):
-        return replace(TRAINERS[self.trainer].parse(self.given(), self.trainer), **changes)
+        return replace(parse_recipe(self.trainer, self.given()), **changes)
 
 
 def trials(size):

@@ -6,10 +6,11 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
+from impasto.losses import distances as losses
 from impasto.networks.style_model import at_style_size
 from impasto.networks.summary import Summary
 from impasto.networks.vgg import STYLE_LAYERS
-from impasto.ops import losses
+from impasto.ops.colour import colour_quantiles
 from impasto.ops.resample import halve
 from impasto.ops.statistics import channel_mean, gram, moments
 
@@ -36,7 +37,7 @@ def picture_scores(vgg, photo, painting, result):
     wanted, found = Summary.of(vgg, painting), vgg(result, STYLE_LAYERS).values()
     grams = [gram(features) for features in found]
     painted, source = (vgg(halve(p), ["relu3_3"])["relu3_3"] for p in (result, photo))
-    quantiles = losses.colour_quantiles(painting, 32)
+    quantiles = colour_quantiles(painting, 32)
     return {
         "gram": _mean_distance(grams, wanted.grams),
         "meanvar": _mean_distance(map(moments, grams, map(channel_mean, found)), wanted.moments()),

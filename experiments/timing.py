@@ -8,16 +8,15 @@ from plan import JOHNSON_PAINTING, SEEDS
 from work import SIDE, square
 
 import impasto
-from impasto.devices import float_type, pick_device, vgg_type
 from impasto.media.tensors import to_tensor
 from impasto.networks.published import PublishedMeta
 from impasto.networks.style_model import StyleModel
 from impasto.networks.summary import Summary
 from impasto.ops.colour import Palette
+from impasto.options.painting import parse_options
+from impasto.runtime.context import Runtime
 from impasto.samples import PHOTOS
-from impasto.weights.backbone import load_vgg
-from impasto.weights.networks import read_meta, read_style
-from impasto.weights.shipped import shipped
+from impasto.weights.networks import read_meta, read_style_file, shipped
 
 _ROUNDS = 7
 
@@ -31,8 +30,8 @@ def _seconds(work):
 @torch.no_grad()
 def measure_times(bench):
     """Median seconds. The networks take turns, so that drift in the machine touches all alike."""
-    device = pick_device(bench.device)
-    dtype, vgg = float_type(device), load_vgg("vgg16", device, vgg_type(device))
+    runtime = Runtime.of(parse_options({"device": bench.device}))
+    device, dtype, vgg = runtime.device, runtime.dtype, runtime.vgg()
     images = square(PHOTOS / "coffee.jpg"), square(JOHNSON_PAINTING)
     photo, painting = (to_tensor(image).to(device) for image in images)
     noise = torch.randn(1, 1, SIDE, SIDE, device=device)
@@ -51,7 +50,7 @@ def measure_times(bench):
     def method(name, **options):
         return lambda: impasto.paint(*images, method=name, device=bench.device, **options)
 
-    johnson = read_style(bench.weights(f"johnson-gram-{SEEDS[0]}")).to(device, dtype)
+    johnson = read_style_file(bench.weights(f"johnson-gram-{SEEDS[0]}")).to(device, dtype)
     quick = {
         # Time does not depend on the weights' values, so these four are untrained.
         **{

@@ -11,16 +11,17 @@ from plan import HOLD, JOHNSON_PAINTING
 from scores import drift, picture_scores, read_losses, wobble
 
 import impasto
-from impasto.devices import pick_device, vgg_type
 from impasto.files import Output
+from impasto.losses.perceptual import PerceptualLoss
 from impasto.media.tensors import to_image, to_tensor
 from impasto.media.write import write_image
+from impasto.options.painting import parse_options
+from impasto.runtime.context import Runtime
 from impasto.samples import PAINTINGS, PHOTOS
 from impasto.styles import read_painting
-from impasto.training.data import PictureSet, boldness
+from impasto.training.data import PictureSet, boldness, pictures_under
 from impasto.training.launch import launch
-from impasto.training.meta import MetaTask
-from impasto.weights.backbone import load_vgg
+from impasto.training.samples import StyleSamples
 
 SIDE = 256
 _UNSEEN = 8
@@ -79,21 +80,22 @@ class Bench:
         return "gatys"
 
     def _vgg(self):
-        device = pick_device(self.device)
-        return load_vgg("vgg16", device, vgg_type(device))
+        return Runtime.of(parse_options({"device": self.device})).vgg()
+
+    def _painting_set(self, device):
+        return PictureSet(self.paintings, pictures_under(self.paintings), device, hold_out=True)
 
     def _unseen(self):
         """The boldest of the paintings that training holds out."""
-        held = PictureSet(self.paintings, torch.device("cpu"), print).hold_out()[:50]
+        held = self._painting_set("cpu").held_out[:50]
         return sorted((read_painting(path, "cpu") for path in held), key=boldness)[-_UNSEEN:]
 
     def _last_style(self, trial):
         """The one that this seed's held runs end on. For the mixed runs it is a control."""
         recipe, vgg = trial.recipe(hold=HOLD), self._vgg()
-        sets = (PictureSet(folder, vgg.device, print) for folder in (self.photos, self.paintings))
+        styles = StyleSamples(self._painting_set(vgg.device), PerceptualLoss(vgg, recipe))
         samples = trial.steps * recipe.batch
-        (style,) = MetaTask(recipe, *sets, vgg, torch.float32).styles(range(samples - 1, samples))
-        return style.painting.cpu()
+        return styles(range(samples - 1, samples))[0].cpu()
 
     @torch.no_grad()
     def _score(self, name, paint, paintings, known, last=None):

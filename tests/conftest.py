@@ -7,10 +7,7 @@ from support import CHURCH, CPU, sample_photo
 
 import impasto
 from impasto.cli import main
-from impasto.files import Output
 from impasto.weights.backbone import load_vgg
-from impasto.weights.file import write_weights
-from impasto.weights.networks import store_style
 
 settings.register_profile("quick", max_examples=20, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -54,10 +51,15 @@ def painter():
 
 
 @pytest.fixture(scope="session")
+def model(painter):
+    return painter.network().model()
+
+
+@pytest.fixture(scope="session")
 def style_file(painter, tmp_path_factory):
     """The church as a style file, which spares tests a pass through VGG."""
     path = tmp_path_factory.mktemp("style") / "church.safetensors"
-    write_weights(store_style(painter.network()), Output(path))
+    painter.network().save(path)
     return path
 
 

@@ -7,9 +7,10 @@ import torch
 from support import CPU
 from torch._subclasses.fake_tensor import FakeTensorMode
 
-from impasto.devices import pick_device, turn_on
 from impasto.errors import OptionError
 from impasto.ops import resample
+from impasto.runtime.context import Runtime
+from impasto.runtime.devices import pick_device
 from impasto.training.workers import join_workers
 
 MPS = torch.device("mps")
@@ -53,7 +54,7 @@ def test_more_workers_than_gpus(gpu, monkeypatch):
     gpu((8, 6))
     for name, value in {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "LOCAL_RANK": "1"}.items():
         monkeypatch.setenv(name, value)
-    with pytest.raises(OptionError, match="has 1 for 2"), join_workers("auto"):
+    with pytest.raises(OptionError, match="has 1 for 2"), join_workers(Runtime(pick_device())):
         pass
 
 
@@ -81,10 +82,10 @@ def test_threads_take_turns_only_on_mps(device, together):
     entered = threading.Event()
 
     def enter():
-        with turn_on(device):
+        with Runtime(device).turn():
             entered.set()
 
-    with turn_on(device):
+    with Runtime(device).turn():
         threading.Thread(target=enter).start()
         assert entered.wait(10 if together else 0.1) == together
     assert entered.wait(10)

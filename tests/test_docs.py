@@ -1,6 +1,10 @@
 import re
 import runpy
+import shutil
 from pathlib import Path
+
+import pytest
+from support import CAFE, CHURCH, sample_photo
 
 ROOT = Path(__file__).parents[1]
 
@@ -14,3 +18,23 @@ def test_links_lead_somewhere():
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / link).exists(), f"{page.name} links to {link}"
+
+
+@pytest.mark.parametrize("example", range(2))
+def test_the_references_examples_run(example, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("photos").mkdir()
+    for name in ("photo.jpg", "photos/a.jpg", "sky.png"):
+        sample_photo().save(name)
+    sample_photo().save(
+        "clip.mp4", "GIF", append_images=[sample_photo(name="rocket")], save_all=True
+    )
+    shutil.copy(CHURCH, "wave.jpg")
+    shutil.copy(CAFE, "scream.jpg")
+    examples = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/reference.md").read_text("utf-8"), re.S
+    )
+    assert len(examples) == 2
+    exec(examples[example], {})
+    written = [["out.png", "painted/a.jpg", "painted.mp4", "wave.onnx"], ["mine.safetensors"]]
+    assert all(Path(name).stat().st_size for name in written[example])

@@ -4,10 +4,10 @@ import torch
 from support import random, sample_photo
 
 import impasto
-from impasto.networks import tiling
+from impasto.losses.edges import paint_with_edge_loss
 from impasto.ops.colour import Palette
+from impasto.runtime import tiling
 from impasto.samples import PAINTINGS
-from impasto.training.edges import paint_with_edge_loss
 
 
 class Banded:
@@ -32,8 +32,8 @@ def test_the_edge_loss_by_hand(amount, side, judged):
     assert losses["edge"].item() == pytest.approx(2 * amount * 8 / judged, abs=1e-6)
 
 
-def test_the_edge_loss_leaves_the_painting_as_it_is(painter):
-    network, photo, noise = painter.network(), random(1, 3, 48, 48), random(1, 1, 48, 48)
+def test_the_edge_loss_leaves_the_painting_as_it_is(model):
+    network, photo, noise = model, random(1, 3, 48, 48), random(1, 1, 48, 48)
     painted, _ = paint_with_edge_loss(network, photo, noise, 1)
     torch.testing.assert_close(painted, network(photo, Palette.of(photo), noise), atol=2e-3, rtol=0)
 

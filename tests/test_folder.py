@@ -16,7 +16,7 @@ import impasto
 from impasto.files import exclusive
 from impasto.jobs import cluster, ledger
 from impasto.methods import meta
-from impasto.networks.shared_norm import Statistics
+from impasto.runtime.statistics import Statistics
 
 NAMES = ["a.jpg", "a.png", "deep/er/É.PNG"]
 
@@ -207,7 +207,7 @@ def test_nothing_sent_to_workers_is_bound_to_one_system(cli, folder, style_file,
     sent = []
 
     def instead(address, order, work, on_progress):
-        sent.append(pickle.dumps((order, order.files(), list(work))))
+        sent.append(pickle.dumps((order, order.inputs(), list(work))))
         return []
 
     monkeypatch.setattr(cluster, "paint_on_cluster", instead)

@@ -9,13 +9,13 @@ from support import CPU, gap, random, sample_photo
 from torch.testing import assert_close
 
 import impasto
-from impasto.devices import has_fast_int8
 from impasto.media.tensors import to_tensor
-from impasto.networks import tiling
-from impasto.networks.compact_int8 import Int8Model, Levels, _doubling_into_blocks, _on_blocks
 from impasto.networks.generated import double
 from impasto.networks.int8 import Kernel, _quantise
-from impasto.networks.shared_norm import Statistics
+from impasto.runtime import tiling
+from impasto.runtime.devices import has_fast_int8
+from impasto.runtime.integers import Int8Model, Levels, _doubling_into_blocks, _on_blocks
+from impasto.runtime.statistics import Statistics
 
 pytestmark = pytest.mark.skipif(not has_fast_int8(CPU), reason="needs an x86 CPU")
 
@@ -58,8 +58,8 @@ def test_blocks_equal_doubling_and_convolving_at_full_size():
     assert_close(F.pixel_shuffle(F.conv2d(blocks, _on_blocks(kernel)), 2), plain)
 
 
-def test_bytes_paint_like_floats_up_to_the_edges(painter):
-    network, image = painter.network(), sample_photo((403, 301))
+def test_bytes_paint_like_floats_up_to_the_edges(model):
+    network, image = model, sample_photo((403, 301))
     exact = paint(network, image).clamp(0, 1)
     error = paint(Int8Model(network), image).clamp(0, 1) - exact
     for part in (error, error[:, :, :2], error[:, :, -2:], error[..., :2], error[..., -2:]):
@@ -85,15 +85,15 @@ def test_detail_in_bytes_is_like_that_in_floats(painter, image):
 
 
 @pytest.mark.parametrize("sampled", [False, True])
-def test_tiles_agree_with_one_piece(painter, monkeypatch, sampled):
+def test_tiles_agree_with_one_piece(model, monkeypatch, sampled):
     if sampled:
         monkeypatch.setattr(tiling, "WHOLE_PIXELS", 100)
-    network, image = Int8Model(painter.network()), sample_photo((301, 240))
+    network, image = Int8Model(model), sample_photo((301, 240))
     assert (paint(network, image, 4096) - paint(network, image, 64)).abs().max() < 0.1 / 255
 
 
-def test_a_network_that_takes_no_noise_and_has_a_dead_layer(painter):
-    network, image = painter.network(), sample_photo((200, 150))
+def test_a_network_that_takes_no_noise_and_has_a_dead_layer(model):
+    network, image = model, sample_photo((200, 150))
     dead = ("down4.noise", "down8.noise", "mid4b.gain", "mid4b.bias")
     network = replace(network, weights={k: w * (k not in dead) for k, w in network.weights.items()})
     exact = paint(network, image)

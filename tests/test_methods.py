@@ -9,12 +9,13 @@ from support import CAFE, CHURCH, CPU, gap, levels, sample_photo
 import impasto
 from impasto.errors import DivergedError, OptionError
 from impasto.files import Output
+from impasto.losses.distances import relative_distance
+from impasto.losses.terms import STYLE_TERMS
 from impasto.media.tensors import to_tensor
-from impasto.methods.table import METHODS, STYLE_LOSSES
 from impasto.networks.style_model import at_style_size
 from impasto.networks.summary import Summary
 from impasto.networks.transformation import Learned, layers
-from impasto.ops.losses import relative_distance
+from impasto.options.painting import METHODS, OPTIMISING
 from impasto.styles import read_painting
 from impasto.weights.file import write_weights
 from impasto.weights.networks import store_named_styles
@@ -27,16 +28,14 @@ def quick(tmp_path_factory):
     """Options that make a method quick, with untrained weights where none are shipped."""
     torch.manual_seed(0)
     folder = tmp_path_factory.mktemp("models")
-    write_weights(
-        store_named_styles(Learned(layers(4)), 4, ["church"]), Output(folder / "dumoulin")
-    )
+    write_weights(store_named_styles(Learned(layers(4)), ["church"]), Output(folder / "dumoulin"))
 
     def options(name):
         if name == "inverse":
             return {"method": "swap", "inverse": True, "style_scale": 0.4}
         if (folder / name).exists():
             return {"method": name, "model": folder / name}
-        return {"method": name, "steps": 3 if "steps" in METHODS[name].options.declared() else None}
+        return {"method": name, "steps": 3 if name in OPTIMISING else None}
 
     return options
 
@@ -44,9 +43,7 @@ def quick(tmp_path_factory):
 @pytest.fixture(scope="module", params=[*METHODS, "inverse"])
 def any_painter(request, quick):
     options = quick(request.param)
-    return impasto.prepare(
-        "church" if METHODS[options["method"]].styles == "names" else CHURCH, seed=5, **options
-    )
+    return impasto.prepare("church" if request.param == "dumoulin" else CHURCH, seed=5, **options)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 37), (45, 31)])
@@ -97,7 +94,7 @@ def test_shipped_weights_move_the_photo_towards_the_painting(vgg, painter):
 @pytest.mark.parametrize(
     "options",
     [
-        *({"style_loss": kind} for kind in STYLE_LOSSES),
+        *({"style_loss": kind} for kind in STYLE_TERMS),
         {"style_loss": "gram,histogram"},
         {"optimizer": "lbfgs"},
     ],
@@ -251,11 +248,13 @@ def test_painting_works_under_inference_mode_and_leaves_the_generator_alone(pain
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"method": "dumoulin"}, "needs --model FILE"),
-        ({"steps": 3}, "--steps does not apply to -m meta"),
+        ({"method": "dumoulin"}, "needs model FILE"),
+        ({"steps": 3}, '^steps does not apply to method="meta"'),
         ({"method": "gatys", "style_layers": "relu9_9"}, "no layer 'relu9_9'"),
-        ({"method": "swap", "inverse": True, "steps": 5}, "--steps does not apply"),
-        ({"strength": float("nan")}, "--strength must be"),
+        ({"method": "swap", "inverse": True, "steps": 5}, "^steps does not apply"),
+        ({"strength": float("nan")}, "^strength must be"),
+        ({"keep_color": "all"}, "^keep_color must be one of luminance"),
+        ({"brsh": 2}, "^brsh does not apply"),
         ({"blend": [1, 1]}, "one share for each style"),
     ],
 )

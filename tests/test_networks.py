@@ -4,20 +4,22 @@ import torch.nn.functional as F
 from support import CHURCH, CPU, random, sample_photo
 from torch.testing import assert_close
 
-from impasto.devices import has_fast_int8
 from impasto.media.tensors import to_tensor
-from impasto.networks import generated, tiling
-from impasto.networks.decoder import LAYER, Autoencoder, Decoder, adain_of
+from impasto.methods.adain import adain
+from impasto.networks import generated
+from impasto.networks.decoder import LAYER, Autoencoder, Decoder
 from impasto.networks.generated import convolve, fold, instance_norm, unfold
 from impasto.networks.meta import MetaConfig
 from impasto.networks.published import triangles
-from impasto.networks.shared_norm import Statistics
 from impasto.networks.style_model import StyleModel, at_style_size
 from impasto.networks.summary import Summary
 from impasto.networks.transformation import Learned, layers
 from impasto.networks.vgg import STYLE_LAYERS, layout
 from impasto.ops.colour import Palette
 from impasto.ops.statistics import gram, mean_and_deviation
+from impasto.runtime import tiling
+from impasto.runtime.devices import has_fast_int8
+from impasto.runtime.statistics import Statistics
 from impasto.styles import read_painting
 from impasto.weights.backbone import load_vgg
 
@@ -37,7 +39,10 @@ def test_fast_number_types_follow_float32_forward_and_back(vgg, dtype):
     if dtype == torch.int8 and not has_fast_int8(CPU):
         pytest.skip("needs an x86 CPU")
     results = []
-    for network in (vgg, load_vgg("vgg16", CPU, dtype)):
+    for network in (
+        vgg,
+        load_vgg("vgg16", CPU, *((torch.float32, True) if dtype == torch.int8 else (dtype,))),
+    ):
         picture = to_tensor(sample_photo((72, 56))).requires_grad_()
         matrix = gram(network(picture, ["relu3_3"])["relu3_3"])
         results.append((matrix, torch.autograd.grad(matrix.square().sum(), picture)[0].flatten()))
@@ -78,10 +83,10 @@ def test_published_dimensions(summary, style_input, values):
 
 @pytest.mark.parametrize("stride", [1, 2])
 @torch.no_grad()
-def test_the_path_for_large_maps_gives_the_same_values(painter, monkeypatch, stride):
+def test_the_path_for_large_maps_gives_the_same_values(model, monkeypatch, stride):
     def results():
         photo, features = to_tensor(sample_photo((40, 120))), random(1, 2, 7, 10)
-        painted = painter.network()(photo, Palette.of(photo), random(1, 1, 120, 40))
+        painted = model(photo, Palette.of(photo), random(1, 1, 120, 40))
         return painted, convolve(features, random(1, 3, 2, 3, 3), stride)
 
     plain = results()
@@ -91,19 +96,19 @@ def test_the_path_for_large_maps_gives_the_same_values(painter, monkeypatch, str
 
 def test_adain_gives_the_styles_moments():
     style = random(1, 5, 6, 4, seed=1) * 3 + 2
-    restyled = adain_of(style)(random(1, 5, 7, 9), instance_norm)
+    restyled = adain(*mean_and_deviation(style))(random(1, 5, 7, 9), instance_norm)
     assert_close(mean_and_deviation(restyled), mean_and_deviation(style), atol=2e-3, rtol=0)
 
 
 @pytest.fixture(params=["compact", "resized", "adain"])
-def network(request, painter, vgg):
+def network(request, model, vgg):
     torch.manual_seed(0)
     if request.param == "compact":
-        return painter.network()
+        return model
     if request.param == "resized":
         return StyleModel.of_transformation(Learned(layers(4))(torch.ones(1, 1)))
     painting = at_style_size(read_painting(CHURCH, CPU), 64**2)
-    restyle = adain_of(vgg(painting, [LAYER])[LAYER])
+    restyle = adain(*mean_and_deviation(vgg(painting, [LAYER])[LAYER]))
     return Autoencoder(vgg, Decoder(), restyle, Palette.of(painting), torch.float32)
 
 
@@ -116,12 +121,7 @@ def test_tiles_agree_with_one_piece(network, sampled, monkeypatch):
     for size in ((37, 301), (301, 37)):
         whole, tiled = (
             tiling.run_network(
-                network,
-                to_tensor(sample_photo(size)),
-                0,
-                tile,
-                Statistics(),
-                lambda *_: None,
+                network, to_tensor(sample_photo(size)), 0, tile, Statistics(), lambda *_: None
             )
             for tile in (4096, 64)
         )
@@ -129,10 +129,10 @@ def test_tiles_agree_with_one_piece(network, sampled, monkeypatch):
 
 
 @torch.no_grad()
-def test_sampled_statistics_stand_for_the_whole_picture(painter, monkeypatch):
+def test_sampled_statistics_stand_for_the_whole_picture(model, monkeypatch):
     def paint():
         photo = to_tensor(sample_photo((1200, 800)))
-        return tiling.run_network(painter.network(), photo, 0, None, Statistics(), lambda *_: None)
+        return tiling.run_network(model, photo, 0, None, Statistics(), lambda *_: None)
 
     exact = paint()
     monkeypatch.setattr(tiling, "WHOLE_PIXELS", 100)

@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 from support import random
 from torch.testing import assert_close
 
-from impasto.ops import losses, patches
-from impasto.ops.colour import Palette, match_colours, with_luminance
+from impasto.losses import distances as losses
+from impasto.methods.swap import swap_patches
+from impasto.ops import feature_patches as patches
+from impasto.ops.colour import Palette, colour_quantiles, match_colours, with_luminance
 from impasto.ops.histograms import channel_quantiles, match_histograms
 from impasto.ops.noise import noise_at, noise_tables
 from impasto.ops.pyramid import base_size, finer_sizes
@@ -73,7 +75,7 @@ def test_pixel_losses_by_hand():
 
 def test_quantile_distance_sees_colours_but_not_their_places():
     picture = random(1, 3, 8, 12)
-    target = losses.colour_quantiles(picture, 8)
+    target = colour_quantiles(picture, 8)
     assert losses.quantile_distance(picture.flip(2, 3), target).item() == pytest.approx(0, abs=1e-6)
     # A grey step moves only the first opponent axis: 1 + 4/√2 + 4/√3 over 13 directions.
     expected = 0.1 * (1 + 4 / 2**0.5 + 4 / 3**0.5) / 13
@@ -131,7 +133,7 @@ def test_patch_swap_and_error_match_a_slow_loop_in_chunks(monkeypatch, side, str
         total[place] += best
         cover[place] += 1
     expected = (total / cover)[..., before : before + 6, before : before + 9]
-    assert_close(patches.swap_patches(features, bank, stride), expected)
+    assert_close(swap_patches(features, bank, stride), expected)
     error = sum(
         (features[place] - best).square().sum()
         for place, best in slow_matches(features, style, side, stride)

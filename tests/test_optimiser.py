@@ -3,30 +3,30 @@ import torch
 from support import random, sample_photo
 
 from impasto.errors import DivergedError
+from impasto.losses import terms
+from impasto.losses.distances import roughness
 from impasto.media.tensors import to_tensor
-from impasto.methods.gatys import evenly
-from impasto.methods.optimised import Plan, style_terms
-from impasto.methods.table import Gatys
-from impasto.ops.losses import content_distance, roughness
-from impasto.optimiser import terms
+from impasto.methods.optimising import Plan
 from impasto.optimiser.loop import AdamSettings, Schedule, optimise
-from impasto.optimiser.objective import Objective, features_of
+from impasto.optimiser.objective import Objective
+from impasto.options.painting import parse_options
+from impasto.runtime.blocks import features_of
+from impasto.styles import StyleBlend
 
 MINE = torch.tensor([[[[1.0, 3]], [[2, 2]]]])
 THEIRS = torch.tensor([[[[0.0, 4]], [[1, 1]]]])
 
 
 def value(term, features):
-    count = features[0, 0].numel()
-    return term.weight * term.loss(term.sums(features, (slice(None), slice(None))), count).item()
+    return term(features).item()
 
 
 def test_content_terms_by_hand():
     assert value(terms.content_squared("rgb", 3, THEIRS), MINE) == 3 * 4 / 2
     assert value(terms.content_relative("rgb", 1, THEIRS), MINE) == pytest.approx(4 / 18, rel=1e-3)
-    first, second = random(1, 4, 5, 3), random(1, 4, 5, 3, seed=1)
-    expected = content_distance(first, second).item()
-    assert value(terms.content_cosine("rgb", 1, second), first) == pytest.approx(expected, rel=1e-4)
+    # Centred, they are (−1, 1, 0, 0) and (−2, 2, 0, 0); and then the first is turned round.
+    term = terms.content_cosine("rgb", 1, THEIRS)
+    assert (value(term, MINE), value(term, MINE.flip(3))) == pytest.approx((0, 2), abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_content_terms_by_hand():
     ],
 )
 def test_style_terms_by_hand(kind, squared, expected):
-    assert value(terms.style_term(kind, "rgb", 1, [THEIRS], [1], squared), MINE) == pytest.approx(
+    assert value(terms.STYLE_TERMS[kind]("rgb", 1, [THEIRS], [1], squared), MINE) == pytest.approx(
         expected, rel=3e-3
     )
 
@@ -54,12 +54,12 @@ def test_style_terms_by_hand(kind, squared, expected):
 def test_mrf_term_by_hand():
     style = random(1, 2, 3, 3)
     assert value(
-        terms.style_term("mrf", "rgb", 1, [style], [1], True), style + 0.5
+        terms.STYLE_TERMS["mrf"]("rgb", 1, [style], [1], True), style + 0.5
     ) == pytest.approx(0.25)
 
 
 def test_blended_styles_aim_at_the_blended_gram_matrix():
-    term = terms.style_term("gram", "rgb", 1, [MINE, THEIRS], [0.75, 0.25], True)
+    term = terms.STYLE_TERMS["gram"]("rgb", 1, [MINE, THEIRS], [0.75, 0.25], True)
     assert value(term, torch.cat([MINE, MINE, MINE, THEIRS], 3)) == pytest.approx(0, abs=1e-9)
 
 
@@ -69,8 +69,10 @@ def test_blockwise_gradient_is_the_whole_pictures(vgg, size):
     chosen = [
         terms.content_cosine("relu3_3", 0.5, features_of(vgg, photo, ["relu3_3"])["relu3_3"]),
         terms.content_relative("rgb", 1, photo),
-        *style_terms(vgg, "gram", evenly("relu1_2", "relu4_3"), [painting], [1]),
-        *style_terms(vgg, "coral", evenly("relu2_2"), [painting], [1]),
+        *terms.style_terms(
+            vgg, "gram", dict.fromkeys(["relu1_2", "relu4_3"], 1), StyleBlend([painting])
+        ),
+        *terms.style_terms(vgg, "coral", dict.fromkeys(["relu2_2"], 1), StyleBlend([painting])),
     ]
     picture = photo.lerp(random(*photo.shape), 0.3)
     (loss, whole), (blocked_loss, blocked) = (
@@ -118,6 +120,10 @@ def test_a_loss_that_is_not_finite_stops_the_run(vgg):
 
 @pytest.mark.parametrize("steps", [1, 2, 7, 500])
 def test_steps_are_shared_exactly_and_reach_the_finest_scale(steps):
-    shared = Plan((36, 30, 14), 0.1, 0, 0).with_options(Gatys(steps=steps)).steps
+    shared = (
+        Plan((36, 30, 14), 0.1, 0, 0)
+        .with_options(parse_options({"method": "gatys", "steps": steps}))
+        .steps
+    )
     assert sum(shared) == steps
     assert shared[-1] >= 1

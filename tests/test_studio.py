@@ -12,7 +12,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from support import CAFE
 
-from impasto.methods.table import Hardware
+from impasto.options.painting import HardwareOptions
 from impasto.studio.app import create_app
 from impasto.studio.work import BusyError, Lane
 
@@ -169,7 +169,7 @@ def test_cancel_errors_and_a_narrow_window(page, tmp_path):
 
 def test_scripts_keep_their_type_whatever_the_system_says(monkeypatch):
     monkeypatch.setattr("starlette.responses.guess_type", lambda *_: ("text/plain", None))
-    page = create_app("127.0.0.1", Hardware()).routes[-1].app
+    page = create_app("127.0.0.1", HardwareOptions()).routes[-1].app
     path, status = page.lookup_path("studio.js")
     response = page.file_response(path, status, {"type": "http", "headers": []})
     assert response.headers["content-type"].startswith("text/javascript")

@@ -1,26 +1,28 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 import pytest
 import torch
 from PIL import Image
-from support import CAFE, CHURCH, CPU, gap, random, sample_photo, wait_until
+from support import CAFE, CHURCH, CPU, gap, levels, random, sample_photo, wait_until
 
 import impasto
+from impasto.files import Output
+from impasto.losses.perceptual import PerceptualLoss
 from impasto.media.tensors import to_tensor
 from impasto.networks import style_model
+from impasto.options.training import parse_recipe
 from impasto.samples import PAINTINGS, PHOTOS
-from impasto.training.data import PictureSet, Window, chance
+from impasto.training.data import PictureSet, seeded
 from impasto.training.launch import launch
-from impasto.training.meta import MetaTask
-from impasto.training.muon import orthogonalise, whitener
-from impasto.training.objective import Objective
-from impasto.training.settings import TRAINERS, MetaRecipe, Recipe
-from impasto.weights.file import read_weights
-from impasto.weights.shipped import shipped
+from impasto.training.optimisers import orthogonalise, whitener
+from impasto.training.samples import StyleSamples, Window
+from impasto.weights.file import read_weights, write_weights
+from impasto.weights.networks import shipped
 
 SMALL = ["--photos", PHOTOS, "--crop", 32, "--patch", 24]
 PAPER = ["--photos", PHOTOS, "--crop", 32, "--paintings", PAINTINGS, "--style-crop", 32]
@@ -61,21 +63,23 @@ def test_the_window_makes_each_item_once_and_stays_bounded():
     made = []
     window = Window(lambda index: made.append(index) or index, size=5, reuse=3)
     for sample in range(300):
-        window.draw(sample, chance(sample))
+        window.draw(sample, seeded(sample))
     assert len(made) == len(set(made)) > 80
     assert len(window._held) <= 6
 
 
 def test_hold_keeps_one_style_for_its_steps(vgg):
-    sets = [PictureSet(folder, CPU, print) for folder in (PHOTOS, PAINTINGS)]
-    task = MetaTask(MetaRecipe(crop=32, patch=0, style_crop=32, hold=3), *sets, vgg, torch.float32)
-    styles = task.styles(range(8))
-    assert [style is styles[0] for style in styles] == [True] * 6 + [False] * 2
+    recipe = parse_recipe("meta", {"style_crop": 32, "hold": 3})
+    folder = PictureSet(PAINTINGS, [CHURCH, CAFE], CPU)
+    paintings, _ = StyleSamples(folder, PerceptualLoss(vgg, recipe))(range(8))
+    assert [torch.equal(p, paintings[0]) for p in paintings] == [True] * 6 + [False] * 2
 
 
 @pytest.mark.parametrize("style_loss", ["gram", "meanvar"])
 def test_judged_whole_a_painting_is_near_its_own_target_and_far_from_another(vgg, style_loss):
-    objective = Objective(vgg, Recipe(crop=96, patch=0, style_loss=style_loss), whole_half=True)
+    objective = PerceptualLoss(
+        vgg, parse_recipe("adain", {"patch": 0, "style_loss": style_loss, "half_size": "whole"})
+    )
     church, cafe = (to_tensor(Image.open(path).resize((96, 96))) for path in (CHURCH, CAFE))
     targets = [objective.target(painting) for painting in (church, cafe)]
     assert [matrix.shape[1] for matrix in targets[0].half.grams] == [64, 128, 256, 512]
@@ -85,7 +89,7 @@ def test_judged_whole_a_painting_is_near_its_own_target_and_far_from_another(vgg
 
 
 def test_the_papers_presets():
-    liu, shen = (TRAINERS["meta"].parse({"preset": name}, "meta") for name in ("liu-32", "shen-8"))
+    liu, shen = (parse_recipe("meta", {"preset": name}) for name in ("liu-32", "shen-8"))
     assert (liu.batch, liu.crop, liu.hold, liu.rate, liu.optimizer, liu.width) == (
         2,
         256,
@@ -212,9 +216,19 @@ def test_what_is_trained_paints(cli, photo, tmp_path, training, painting):
         ).code
         == 0
     )
-    assert cli("paint", photo, CHURCH, *painting, "--model", "net", "-o", "mine.png").code == 0
-    assert cli("paint", photo, CHURCH, "-o", "shipped.png").code == 0
-    assert gap(tmp_path / "mine.png", tmp_path / "shipped.png") > 1
+    # The file is the checkpoint's network in float16, and it alone decides the picture.
+    stored, trained = read_weights(tmp_path / "net", training[0]), state(tmp_path / "net").tensors
+    assert all(torch.equal(t, trained[f"network/{k}"].half()) for k, t in stored.tensors.items())
+    silent = {k: t * ("output" not in k) for k, t in stored.tensors.items()}
+    write_weights(replace(stored, tensors=silent), Output(tmp_path / "silent"))
+    for name in ("net", "silent"):
+        assert (
+            cli("paint", photo, CHURCH, *painting, "--model", name, "-o", f"{name}.png").code == 0
+        )
+    assert levels(tmp_path / "net.png").std((0, 1)).min() > 5
+    # With no output layer, one colour is left: grey, or the painting's mean.
+    flat = 127.5 if "shen-8" in training else levels(CHURCH).mean((0, 1))
+    assert abs(levels(tmp_path / "silent.png") - flat).max() < 1.5
 
 
 def test_dumoulin_styles_go_by_name_and_mix(cli, photo, tmp_path):

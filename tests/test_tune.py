@@ -1,6 +1,5 @@
 import math
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,16 +7,15 @@ import torch
 from support import CHURCH, CPU, gap
 
 import impasto
+from impasto.options.training import parse_recipe
+from impasto.runtime.context import Runtime
 from impasto.samples import PHOTOS
-from impasto.styles import read_painting
 from impasto.training.data import PictureSet
 from impasto.training.launch import launch
-from impasto.training.settings import TuneRecipe
 from impasto.training.tune import TuneTask
 from impasto.weights.file import read_weights
-from impasto.weights.shipped import shipped
+from impasto.weights.networks import shipped
 
-RECIPE = TuneRecipe(crop=48, patch=24)
 COMMAND = ["tune", CHURCH, "--crop", 32, "--patch", 24, "-o", "tuned"]
 
 
@@ -26,29 +24,40 @@ def checkpoint(output):
 
 
 @pytest.fixture
-def make_task(vgg):
-    generated = impasto.prepare(CHURCH, device="cpu", precision="float32").network()
-    photos, paintings = PictureSet(PHOTOS, CPU, print), {"church": read_painting(CHURCH, CPU)}
-    return lambda **changes: TuneTask(replace(RECIPE, **changes), photos, paintings, vgg, generated)
+def make_task():
+    def make(**changes):
+        recipe = parse_recipe("tune", {"crop": 48, "patch": 24} | changes)
+        photos = PictureSet(PHOTOS, sorted(PHOTOS.iterdir()), CPU)
+        return TuneTask("tune", recipe, photos, PictureSet(CHURCH, [CHURCH], CPU), Runtime(CPU))
+
+    return make
 
 
 def test_tuning_starts_from_the_generated_network(cli, photo, tmp_path):
     assert cli(*COMMAND, "--steps", 2).code == 0
-    assert 0 < gap(impasto.paint(photo, tmp_path / "tuned"), impasto.paint(photo, CHURCH)) < 8
+    assert 0 < gap(impasto.paint(photo, tmp_path / "tuned"), impasto.prepare(CHURCH)(photo)) < 8
 
 
 @pytest.mark.parametrize(
-    "flags",
+    ("flags", "terms"),
     [
-        ["--style-loss", "meanvar"],
-        ["--objective", "paper", "--crop", 64, "--patch", 64],
-        ["--patch", 0, "--batch", 3],
-        ["--precision", "bfloat16"],
+        (["--style-loss", "meanvar"], "content edge grid palette style"),
+        (["--objective", "paper", "--crop", 64, "--patch", 64], "content style"),
+        (["--patch", 0, "--batch", 3, "--edge-weight", 0], "content grid palette style"),
+        (["--precision", "bfloat16"], "content edge grid palette style"),
     ],
 )
-def test_tuning_takes_other_settings(cli, photo, flags):
-    assert cli(*COMMAND, "--steps", 2, *flags).code == 0
-    assert cli("paint", photo, "tuned").code == 0
+def test_a_first_step_moves_each_weight_by_the_rate(cli, model, tmp_path, flags, terms):
+    """Adam's first step is its rate times the gradient's sign."""
+    plain = ["--optimizer", "adam", "--rate", 0.01, "--precision", "float32", "--steps", 1]
+    assert cli(*COMMAND, *plain, *flags).code == 0
+    moved = (
+        read_weights(tmp_path / "tuned", "style").tensors["mid2.kernel"]
+        - model.weights["mid2.kernel"]
+    )
+    assert moved.abs().median().item() == pytest.approx(0.01, rel=0.05)
+    header = (tmp_path / "tuned.run/losses.csv").read_text().splitlines()[0]
+    assert sorted(header.split(",")) == terms.split()
 
 
 def test_before_its_first_step_a_network_lacks_only_the_margin(make_task):

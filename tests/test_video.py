@@ -10,7 +10,6 @@ from support import gap, levels, sample_photo
 from impasto.jobs.video import FramePainter
 from impasto.media.hdr import BT2020, HLG, PQ
 from impasto.media.read import Picture
-from impasto.methods.table import Finish
 
 TIMES = [0, 40, 60, 200, 233, 500]
 
@@ -118,7 +117,7 @@ def test_a_playlist_is_not_followed(cli, tmp_path, style_file):
 
 
 def test_a_pan_flickers_less_than_half_as_much_and_a_cut_starts_afresh(painter):
-    scene, paint = sample_photo((300, 160)), FramePainter(painter, Finish())
+    scene, paint = sample_photo((300, 160)), FramePainter(painter._pipeline)
     shots = [scene.crop((3 * n, 0, 3 * n + 240, 160)) for n in range(8)]
 
     def flicker(pictures):
@@ -141,7 +140,7 @@ def test_a_thing_that_vanishes_leaves_no_ghost(painter):
     empty = sample_photo((240, 160), "rocket")
     occupied = empty.copy()
     occupied.paste("white", (20, 20, 56, 56))
-    with_it, without_it = FramePainter(painter, Finish()), FramePainter(painter, Finish())
+    with_it, without_it = FramePainter(painter._pipeline), FramePainter(painter._pipeline)
     before = with_it(Picture(occupied))[24:52, 24:52].mean()
     clean = without_it(Picture(empty))[24:52, 24:52].mean()
     after = with_it(Picture(empty))[24:52, 24:52].mean()
@@ -154,7 +153,7 @@ def test_a_fast_thing_leaves_no_trail(painter):
         picture.paste("white", (left, 20, left + 30, 50))
         return Picture(picture)
 
-    paint, still = FramePainter(painter, Finish()), FramePainter(painter, Finish())
+    paint, still = FramePainter(painter._pipeline), FramePainter(painter._pipeline)
     *_, before, after = (paint(frame(left))[24:46, 84:106].mean() for left in (0, 40, 80, 120))
     clean = still(frame(120))[24:46, 84:106].mean()
     assert abs(after - clean) < 0.25 * abs(before - clean)

@@ -13,14 +13,11 @@ from av.stream import Disposition
 from PIL import Image
 from support import gap, levels, sample_photo
 
-from impasto.api import Painter
+import impasto
 from impasto.errors import OutputError, PictureError
-from impasto.files import Output
-from impasto.jobs.order import Order
-from impasto.jobs.video import paint_video
+from impasto.jobs import video as video_job
 from impasto.media.clips import clip_suffix, is_clip
 from impasto.media.video_read import open_clip
-from impasto.methods.table import Finish, Trained
 
 VIDEOS = ["mp4", "mov", "mkv", "webm"]
 PHOTO = sample_photo((64, 48))
@@ -78,8 +75,7 @@ def heard(path):
 def convert(style_file):
     def run(source, suffix, strength=0):
         target = source.with_name(f"{source.stem}-out.{suffix}")
-        order = Order((str(style_file),), "meta", Trained(), Finish(strength=strength))
-        paint_video(source, Output(target), order)
+        impasto.paint_video(source, style_file, target, strength=strength)
         return target
 
     return run
@@ -358,7 +354,7 @@ def test_a_huge_frame_is_refused_from_the_header(tmp_path, convert):
 @pytest.mark.parametrize("suffix", [*VIDEOS, "webp"])
 def test_a_frame_too_wide_for_the_codec_is_not_painted(tmp_path, convert, monkeypatch, suffix):
     path = write(tmp_path / "a.mkv", [PHOTO.resize((16_400, 16))], "ffv1")
-    monkeypatch.delattr(Painter, "render")
-    with pytest.raises(OutputError, match=r"px a side.*--size"):
+    monkeypatch.delattr(video_job, "composite")
+    with pytest.raises(OutputError, match=r"px a side.*smaller size"):
         convert(path, suffix)
     assert list(tmp_path.iterdir()) == [path]

@@ -16,13 +16,14 @@ from support import CHURCH, CPU
 from impasto.errors import WeightsError
 from impasto.files import Output
 from impasto.networks.vgg import tensor_shapes
-from impasto.weights import backbone, shipped
+from impasto.weights import backbone
 from impasto.weights.file import Stored, read_weights, write_weights
+from impasto.weights.networks import shipped
 
 
 def test_shipped_weights_are_small():
-    assert shipped.shipped("meta").stat().st_size <= 15e6
-    assert sum(path.stat().st_size for path in shipped.FOLDER.iterdir()) < 30e6
+    assert shipped("meta").stat().st_size <= 15e6
+    assert sum(path.stat().st_size for path in shipped("meta").parent.iterdir()) < 30e6
 
 
 def flip_a_bit(path):
@@ -56,7 +57,7 @@ def from_the_future(path):
 )
 def test_unusable_model_files(cli, photo, tmp_path, spoil, words):
     path = tmp_path / "model.safetensors"
-    path.write_bytes(shipped.shipped("meta").read_bytes())
+    path.write_bytes(shipped("meta").read_bytes())
     spoil(path)
     assert cli("paint", photo, CHURCH, "--model", path).refused(path.name, words)
 
@@ -113,7 +114,9 @@ def test_only_the_convolutions_are_downloaded_once_and_with_no_token(hub, monkey
     hub.failures.append(503)
     heard = []
     for _ in range(2):
-        assert backbone.load_vgg("vgg19", CPU, torch.float32, heard.append).name == "vgg19"
+        assert (
+            backbone.load_vgg("vgg19", CPU, torch.float32, on_progress=heard.append).name == "vgg19"
+        )
     # One failure, two for the header, and 20 pieces of 4 MiB.
     assert len(hub.requests) == 23
     assert not any("hf_private" in str(headers) for headers in hub.requests)

@@ -9,7 +9,16 @@ _NO_MEMORY = re.compile("(allocate|out of|not enough) memory|bad_alloc|not creat
 
 
 class ImpastoError(Exception):
-    """The base of all Impasto's errors."""
+    """The base of all Impasto's errors. `message` spells options as the command does."""
+
+    @property
+    def message(self) -> str:
+        return super().__str__()
+
+    def __str__(self) -> str:
+        """With options spelled as Python's keywords."""
+        words = re.sub(r"(?<!\S)-m (\w+)", r'method="\1"', self.message)
+        return re.sub(r"(?<!\S)--([a-z-]+)(?![\w.])", lambda m: m[1].replace("-", "_"), words)
 
 
 class PictureError(ImpastoError):

@@ -19,6 +19,7 @@ if sys.platform != "win32":
     import fcntl
 
 _DRAFTS = ".impasto-{}.part"
+_NAME_BYTES = 90
 
 
 @contextmanager
@@ -41,7 +42,7 @@ class Inputs:
     """The files that a run reads, known under any of their names. Others are passed over."""
 
     def __init__(self, sources: Iterable[object] = ()) -> None:
-        paths = (source for source in sources if isinstance(source, str | os.PathLike))
+        paths = filter(None, map(_path_of, sources))
         self._known = {self._identity(path) for path in paths if os.path.exists(path)}
 
     def __contains__(self, path: Path) -> bool:
@@ -133,6 +134,29 @@ class Output:
                 if self.if_taken == "refuse":
                     raise
                 name = self.path.with_stem(f"{self.path.stem}-{next(numbers)}")
+
+
+def output_for(
+    chosen: str | os.PathLike[str] | None, default: Path, inputs: Iterable[object]
+) -> Output:
+    """A name the user chose replaces a file of that name. A default name never does."""
+    return Output(
+        Path(chosen or default), Inputs(inputs), "replace" if chosen else "number"
+    ).check()
+
+
+def default_name(sources: Iterable[object], suffix: str) -> Path:
+    """In the current folder, and short enough for any file system."""
+    paths = (_path_of(source) or Path("style") for source in sources)
+    names = (path.resolve().name if path.is_dir() else path.stem for path in paths)
+    short = (name.encode(errors="ignore")[:_NAME_BYTES].decode(errors="ignore") for name in names)
+    return Path("-".join(short) + suffix)
+
+
+def _path_of(source: object) -> Path | None:
+    """A path, or that of an open file or a PIL image."""
+    names = (source, getattr(source, "name", None), getattr(source, "filename", None))
+    return next((Path(name) for name in names if isinstance(name, str | os.PathLike)), None)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -11,19 +12,61 @@ from impasto.errors import OptionError
 from impasto.media.borders import without_border
 from impasto.media.read import Source, read_picture
 from impasto.media.tensors import to_tensor
-from impasto.methods.table import METHODS, Common
-from impasto.networks.style_model import StyleModel
-from impasto.ops.colour import Factor, Palette, grey, match_colours
+from impasto.networks.style_model import STYLE_AREA, StyleModel, at_style_size
+from impasto.ops.colour import RECOLOUR_FLOOR, Palette, grey, match_colours
 from impasto.ops.resample import scaled
+from impasto.options.painting import KeepColor, StyleOptions
+from impasto.style_network import StyleNetwork
 from impasto.weights.file import is_weights_file
-from impasto.weights.networks import read_style
+from impasto.weights.networks import read_style_file
 
-StyleSource = Source | StyleModel
+StyleSource = Source | StyleNetwork
 Style = Tensor | StyleModel | str
+"""A painting, a network, or the name of one of Dumoulin's styles."""
 
 _LARGEST_AREA = 1024**2
-# A painting is recoloured more exactly than a photo is whitened: its noise is brushwork.
-RECOLOUR_FLOOR = 0.004**2
+
+
+@dataclass(frozen=True)
+class StyleBlend:
+    """Styles, and their shares, which add up to one."""
+
+    styles: Sequence[Style]
+    shares: tuple[float, ...] = (1.0,)
+
+    @property
+    def paintings(self) -> list[Tensor]:
+        return [style for style in self.styles if isinstance(style, Tensor)]
+
+    @property
+    def palette(self) -> Palette:
+        return Palette.blend([Palette.of(painting) for painting in self.paintings], self.shares)
+
+    def at_area(self, area: float = STYLE_AREA) -> "StyleBlend":
+        return replace(self, styles=[at_style_size(painting, area) for painting in self.paintings])
+
+    def each(self) -> list["StyleBlend"]:
+        count = range(len(self.styles))
+        return [replace(self, shares=tuple(float(n == alone) for n in count)) for alone in count]
+
+    def present(self) -> "StyleBlend":
+        kept = [style for style, share in zip(self.styles, self.shares, strict=True) if share]
+        return StyleBlend(kept, tuple(filter(None, self.shares)))
+
+    def recoloured(self, keep_color: KeepColor | None, photo: Palette | None) -> "StyleBlend":
+        def recolour(painting: Tensor) -> Tensor:
+            if photo and keep_color in ("cholesky", "sqrt"):
+                return match_colours(painting, photo, keep_color, RECOLOUR_FLOOR).clamp(0, 1)
+            return grey(painting) if keep_color else painting
+
+        return replace(
+            self, styles=[recolour(s) if isinstance(s, Tensor) else s for s in self.styles]
+        )
+
+
+def needs_photo(options: StyleOptions) -> bool:
+    """Whether the painting takes each photo's colours, and so is encoded again for each."""
+    return options["keep_color"] in ("cholesky", "sqrt")
 
 
 def read_painting(source: Source, device: torch.device) -> Tensor:
@@ -35,46 +78,33 @@ def read_painting(source: Source, device: torch.device) -> Tensor:
 
 
 def read_styles(
-    sources: Sequence[StyleSource], method: str, options: Common, device: torch.device
-) -> list[Style]:
-    accepted = METHODS[method].styles
-    recolours = options.recolours
-    if accepted == "names":
-        if recolours:
-            raise OptionError(
-                f"--keep-color {options.keep_color} needs a painting; -m {method} has only names"
-            )
-        return [str(source) for source in sources]
-    styles: list[Style] = []
-    for source in sources:
-        name = "a style's network"
-        if isinstance(source, str | os.PathLike) and is_weights_file(Path(source)):
-            name, source = f"the style file {source}", read_style(Path(source))
-        if not isinstance(source, StyleModel):
-            styles.append(read_painting(source, device))
-        elif recolours or accepted == "paintings":
-            needer = f"--keep-color {options.keep_color}" if recolours else f"-m {method}"
-            raise OptionError(f"{needer} needs the painting itself, not {name}")
-        else:
-            styles.append(source)
-    return styles
-
-
-def recoloured(style: Style, keep_color: str | None, photo: Palette | None) -> Style:
-    if not isinstance(style, Tensor) or keep_color is None:
-        return style
-    if keep_color == "luminance" or photo is None:
-        return grey(style)
-    factor: Factor = "cholesky" if keep_color == "cholesky" else "sqrt"
-    return match_colours(style, photo, factor, RECOLOUR_FLOOR).clamp(0, 1)
-
-
-def shares_of(blend: Sequence[float] | None, count: int) -> list[float]:
-    if not count:
+    sources: Sequence[StyleSource], options: StyleOptions, device: torch.device
+) -> StyleBlend:
+    if not sources:
         raise OptionError("give at least one style")
-    blend = blend or [1.0] * count
-    if len(blend) != count:
-        raise OptionError(f"--blend needs one share for each style: {count}, not {len(blend)}")
+    blend = options["blend"] or [1.0] * len(sources)
+    if len(blend) != len(sources):
+        raise OptionError(
+            f"--blend needs one share for each style: {len(sources)}, not {len(blend)}"
+        )
     if not any(blend):
         raise OptionError("--blend needs a share above 0")
-    return [share / sum(blend) for share in blend]
+    shares = tuple(share / sum(blend) for share in blend)
+    return StyleBlend([_read_style(source, options, device) for source in sources], shares)
+
+
+def _read_style(source: StyleSource, options: StyleOptions, device: torch.device) -> Style:
+    method = options["method"]
+    style: Style
+    if method == "dumoulin":
+        style, name = str(source), "a name"
+    elif isinstance(source, StyleNetwork):
+        style, name = source.model(), "a style's network"
+    elif isinstance(source, str | os.PathLike) and is_weights_file(Path(source)):
+        style, name = read_style_file(Path(source)), f"the style file {source}"
+    else:
+        return read_painting(source, device)
+    if needs_photo(options) or method not in ("meta", "dumoulin"):
+        needer = f"--keep-color {options['keep_color']}" if needs_photo(options) else f"-m {method}"
+        raise OptionError(f"{needer} needs the painting itself, not {name}")
+    return style

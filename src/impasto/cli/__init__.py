@@ -46,7 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say(f"impasto: {error.format_message()}")
         return error.exit_code
     except ImpastoError as error:
-        say(f"impasto: {error}")
+        say(f"impasto: {error.message}")
         return 1
     except OSError as error:  # From asking about a path: too long a name, or no permission.
         say(f"impasto: {error.filename or 'error'}: {cause(error)}")

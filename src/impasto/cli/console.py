@@ -7,6 +7,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
+
+import click
 
 from impasto.progress import OnProgress, Progress
 
@@ -16,6 +19,10 @@ _LOG_SECONDS = 10
 def say(message: str) -> None:
     """One line, even if a file's name holds line breaks or terminal codes."""
     print(re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda m: repr(m[0])[1:-1], message), file=sys.stderr)
+
+
+def say_path(path: Path) -> None:
+    click.echo(click.format_filename(path))
 
 
 class Notices(logging.Handler):

@@ -1,14 +1,15 @@
 """`impasto studio`."""
 
 import webbrowser
-from dataclasses import asdict
 
 import click
 
+from impasto.api import prepare
 from impasto.cli import declare
 from impasto.cli.console import show_progress
 from impasto.errors import require
-from impasto.methods.table import Hardware
+from impasto.options.declare import declared, parse
+from impasto.options.painting import HardwareOptions
 from impasto.samples import PAINTINGS
 
 
@@ -24,18 +25,17 @@ from impasto.samples import PAINTINGS
     help="0 picks a free one.",
 )
 @click.option("--browser/--no-browser", default=True, help="Open the page.")
-@declare.options(Hardware.declared())
+@declare.options(declared(HardwareOptions))
 def studio(host: str, port: int, browser: bool, **values: object) -> None:
     """Open a page for painting by hand and eye."""
-    hardware = Hardware.parse(values, "studio")
+    hardware = parse(HardwareOptions, values, "studio")
     require("the studio", "studio", "fastapi", "uvicorn")
-    from impasto.api import prepare
     from impasto.studio.server import listen, serve
 
     with listen(host, port) as listener:
         # VGG is fetched and loaded here, where its progress and errors can be seen.
         with show_progress() as show:
-            prepare(min(PAINTINGS.glob("*.jpg")), on_progress=show, **asdict(hardware))
+            prepare(min(PAINTINGS.glob("*.jpg")), on_progress=show, **hardware)
         address = f"[{host}]" if ":" in host else host
         url = f"http://{address}:{listener.getsockname()[1]}/"
         click.echo(f"The studio is at {url} (Ctrl-C stops it)")

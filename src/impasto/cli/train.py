@@ -1,78 +1,53 @@
 """`impasto train ...` and `impasto tune`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from impasto.cli import declare
-from impasto.cli.console import say, show_progress
-from impasto.training.settings import TRAINERS, ManyStylesRecipe, Run
+from impasto.cli.console import say, say_path, show_progress
+from impasto.options.declare import declared
+from impasto.options.training import EVERYDAY, MANY_STYLES, TRAINERS, Recipe, RunOptions, parse_run
 
 
 def _command(name: str) -> click.Command:
-    trainer = TRAINERS[name]
-    if issubclass(trainer.recipe, ManyStylesRecipe):
-        paintings = click.option(
-            "--paintings",
-            type=declare.PATH,
-            required=True,
-            metavar="DIR",
-            help="Paintings to learn from.",
-        )
+    presets, many = TRAINERS[name].presets, name == "dumoulin"
+    first = next(iter(presets.values()))
+    recipe = {
+        key: replace(option, default=first.get(key, option.default), only=())
+        for key, option in declared(Recipe, name).items()
+    }
+    if name in MANY_STYLES:
+        styles = click.option("--paintings", required=True, metavar="DIR", help="To learn from.")
     else:
-        many = name == "dumoulin"
-        paintings = click.argument(
-            "paintings",
-            type=declare.PATH,
-            nargs=-1 if many else 1,
-            required=True,
-            metavar="STYLE..." if many else "STYLE",
-        )
-    changed = next(iter(trainer.presets.values()))
+        shown = "STYLE..." if many else "STYLE"
+        styles = click.argument("paintings", nargs=-1 if many else 1, required=True, metavar=shown)
 
-    @click.command(name, help=trainer.summary)
-    @paintings
-    @click.option(
-        "--photos",
-        type=declare.PATH,
-        required=name != "tune",
-        metavar="DIR",
-        help="Photos to learn from.",
+    @click.command(
+        name, help=TRAINERS[name].summary, epilog="docs/options.md lists what presets set."
     )
+    @styles
     @click.option(
-        "-o",
-        "--output",
-        type=declare.PATH,
-        required=True,
-        metavar="FILE",
-        help="The weights file to write.",
+        "--photos", type=declare.PATH, required=name != "tune", metavar="DIR", help="To learn from."
     )
-    @click.option(
-        "--preset",
-        metavar="|".join(trainer.presets),
-        help="Changes the defaults below; the first is the default.",
-    )
-    @declare.options(Run.declared())
-    @declare.options(trainer.recipe.declared(), defaults=changed)
+    @declare.output("The weights file to write.", "FILE", required=True)
+    @click.option("--preset", metavar="|".join(presets), help="The first is the default.")
+    @declare.options(declared(RunOptions) | recipe, hidden=recipe.keys() - EVERYDAY)
     def command(
-        paintings: Path | tuple[Path, ...],
-        photos: Path | None,
-        output: Path,
-        **values: object,
+        paintings: str | tuple[str, ...], photos: Path | None, output: Path, **values: object
     ) -> None:
-        Run.take(values)
+        parse_run(values)
         from impasto.training.launch import launch
 
-        sources = [paintings] if isinstance(paintings, Path) else paintings
+        sources = [paintings] if isinstance(paintings, str) else paintings
         try:
             with show_progress() as show:
-                launch(
-                    name, values, photos, sources, output, show, lambda why: say(f"Skipped: {why}")
-                )
+                launch(name, values, photos, [*map(Path, sources)], output, show)
         except KeyboardInterrupt:
             say("Interrupted; the same command resumes from the last checkpoint")
             raise
-        click.echo(click.format_filename(output))
+        say_path(output)
 
     return command
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from impasto.errors import ImpastoError, enough_memory
 from impasto.files import Output
-from impasto.jobs.order import Order
+from impasto.jobs.spec import JobSpec
 from impasto.media.animation_read import animation_format
 from impasto.media.clips import ANIMATION_OUTPUTS
 from impasto.media.read import read_stream, result_size
@@ -19,7 +19,7 @@ from impasto.media.write import encode_result, output_format
 from impasto.progress import OnProgress, ignore
 
 if TYPE_CHECKING:
-    from impasto.api import Painter
+    from impasto.pipeline import Pipeline
 
 
 @dataclass(frozen=True)
@@ -35,39 +35,41 @@ class Item:
 Outcome = tuple[Item, bytes | ImpastoError]
 
 
-def paint_item(painter: "Painter", order: Order, item: Item, data: bytes) -> bytes | ImpastoError:
+def paint_item(
+    pipeline: "Pipeline", spec: JobSpec, item: Item, data: bytes
+) -> bytes | ImpastoError:
     try:
         with enough_memory():
             if animation_format(Path(item.source), io.BytesIO(data)):
                 if (
                     find_spec("av")
-                    and order.finish.bits == 8
+                    and spec.options["bits"] == 8
                     and Path(item.name).suffix.lower() in ANIMATION_OUTPUTS
                 ):
-                    return _paint_animation(painter, order, item, data)
+                    return _paint_animation(pipeline, spec, item, data)
                 logging.getLogger("impasto").warning("%s gives only its first frame", item.source)
             picture = read_stream(io.BytesIO(data), item.source)
-            output_format(Path(item.name), result_size(picture.rgb.size, order.finish.size))
-            result = painter.render(picture, order.finish, order.masks, ignore)
+            output_format(Path(item.name), result_size(picture.rgb.size, spec.options["size"]))
+            result = pipeline.paint(picture, spec.masks, ignore)
             return encode_result(result, Path(item.name))
     except ImpastoError as error:
-        named = item.source in str(error)
-        return error if named else type(error)(f"cannot paint {item.source}: {error}")
+        named = item.source in error.message
+        return error if named else type(error)(f"cannot paint {item.source}: {error.message}")
 
 
-def _paint_animation(painter: "Painter", order: Order, item: Item, data: bytes) -> bytes:
-    from impasto.jobs.video import paint_video
+def _paint_animation(pipeline: "Pipeline", spec: JobSpec, item: Item, data: bytes) -> bytes:
+    from impasto.jobs.video import paint_clip
 
     with tempfile.TemporaryDirectory(prefix="impasto-") as folder:
         source = Output(Path(folder, Path(item.name).name)).write(data)
         target = Output(source, if_taken="number")
-        return paint_video(source, target, order, ignore, painter).read_bytes()
+        return paint_clip(source, target, spec, lambda _: pipeline, ignore).read_bytes()
 
 
 def paint_here(
-    order: Order, work: Iterable[tuple[Item, bytes]], on_progress: OnProgress
+    spec: JobSpec, work: Iterable[tuple[Item, bytes]], on_progress: OnProgress
 ) -> Iterator[Outcome]:
-    painter = None
+    pipeline = None
     for item, data in work:
-        painter = painter or order.painter(on_progress)
-        yield item, paint_item(painter, order, item, data)
+        pipeline = pipeline or spec.prepare(on_progress)
+        yield item, paint_item(pipeline, spec, item, data)

@@ -1,10 +1,12 @@
 """A batch on a Dask cluster. Files travel as bytes, so workers need no shared disk."""
 
+import os
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,12 +16,12 @@ from distributed import Client, KilledWorker, as_completed
 from impasto.errors import ClusterError, ImpastoError, cause
 from impasto.files import Output
 from impasto.jobs.batch import Item, Outcome, paint_item
-from impasto.jobs.order import Order
-from impasto.methods.table import FILE_OPTIONS
+from impasto.jobs.spec import JobSpec
+from impasto.options.painting import FILE_OPTIONS
 from impasto.progress import OnProgress, Progress
 
 if TYPE_CHECKING:
-    from impasto.api import Painter
+    from impasto.pipeline import Pipeline
 
 _CONNECT_SECONDS = 10
 _IN_FLIGHT_PER_THREAD = 2
@@ -27,52 +29,49 @@ _IN_FLIGHT_PER_THREAD = 2
 
 @dataclass(frozen=True)
 class Parcel:
-    """An order with the contents of the files that it names."""
+    """A job with the contents of the files that it names."""
 
     fingerprint: str
-    order: Order
+    spec: JobSpec
     files: dict[str, bytes]
 
-    def unpack(self, folder: Path) -> Order:
+    def unpack(self, folder: Path) -> JobSpec:
         places = {name: folder / f"{n}{Path(name).suffix}" for n, name in enumerate(self.files)}
         for name, place in places.items():
             Output(place).write(self.files[name])
 
-        def moved(name: str) -> str:
-            return str(places.get(name, name))
+        def moved(source: Any) -> Any:
+            return str(places.get(source, source)) if isinstance(source, str) else source
 
-        order = self.order
-        changed = {
-            key: moved(file) for key in FILE_OPTIONS if (file := getattr(order.options, key, None))
+        options: Any = {
+            k: moved(v) if k in FILE_OPTIONS else v for k, v in self.spec.options.items()
         }
-        return replace(
-            order,
-            styles=tuple(map(moved, order.styles)),
-            masks=tuple(map(moved, order.masks)),
-            options=replace(order.options, **changed),  # type: ignore[arg-type]
-        )
+        return JobSpec([*map(moved, self.spec.styles)], options, [*map(moved, self.spec.masks)])
 
 
 _lock = threading.Lock()
-_prepared: dict[str, tuple["Painter", Order, Any]] = {}
+_prepared: dict[str, tuple["Pipeline", JobSpec, Any]] = {}
 
 
 def _paint_on_worker(parcel: Parcel, item: Item, data: bytes) -> bytes | ImpastoError:
     with _lock:  # A worker encodes the style once, whatever its number of threads.
         if parcel.fingerprint not in _prepared:
             folder = tempfile.TemporaryDirectory(prefix="impasto-")
-            order = parcel.unpack(Path(folder.name))
+            spec = parcel.unpack(Path(folder.name))
             _prepared.clear()
-            _prepared[parcel.fingerprint] = order.painter(), order, folder
-        painter, order, _keep_alive = _prepared[parcel.fingerprint]
-    return paint_item(painter, order, item, data)
+            _prepared[parcel.fingerprint] = spec.prepare(), spec, folder
+        pipeline, spec, _keep_alive = _prepared[parcel.fingerprint]
+    return paint_item(pipeline, spec, item, data)
 
 
 def paint_on_cluster(
-    address: str, order: Order, work: Iterable[tuple[Item, bytes]], on_progress: OnProgress
+    address: str, spec: JobSpec, work: Iterable[tuple[Item, bytes]], on_progress: OnProgress
 ) -> Iterator[Outcome]:
+    names = [source for source in spec.inputs() if isinstance(source, str)]
     parcel = Parcel(
-        order.fingerprint(), order, {name: Path(name).read_bytes() for name in order.files()}
+        spec.fingerprint(),
+        spec,
+        {name: Path(name).read_bytes() for name in names if os.path.isfile(name)},
     )
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -82,7 +81,7 @@ def paint_on_cluster(
         ) from error
     with client:
         # Submitted, not scattered: the scheduler can then give it again to any new worker.
-        shared = client.submit(_identity, parcel, key=f"impasto-{parcel.fingerprint}")
+        shared = client.submit(copy, parcel, key=f"impasto-{parcel.fingerprint}")
         remaining = iter(work)
         items: dict[object, Item] = {}
         running = as_completed(loop=client.loop)
@@ -103,16 +102,9 @@ def paint_on_cluster(
                 try:
                     yield item, future.result()
                 except KilledWorker:
-                    yield (
-                        item,
-                        ClusterError(f"cannot paint {item.source}: each worker that tried it died"),
-                    )
+                    yield item, ClusterError(f"cannot paint {item.source}: its workers died")
                 top_up()
         except (OSError, CancelledError, ImportError) as error:
             raise ClusterError(
                 f"the cluster at {address} failed: {cause(error)}; run again to go on"
             ) from error
-
-
-def _identity(parcel: Parcel) -> Parcel:
-    return parcel

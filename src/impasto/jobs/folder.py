@@ -1,35 +1,39 @@
 """Painting every picture under a folder into a mirror of it."""
 
 import hashlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from impasto.errors import ImpastoError, OutputError, PictureError, enough_memory, require
 from impasto.files import Inputs, Output, exclusive, reading, writing
 from impasto.jobs import ledger
 from impasto.jobs.batch import Item, paint_here
-from impasto.jobs.order import Order, digest
+from impasto.jobs.spec import JobSpec, digest
 from impasto.media.folders import find_pictures
-from impasto.methods.table import METHODS
 from impasto.progress import OnProgress, Progress
 
 
 @dataclass
 class Tally:
+    folder: Path
     painted: int = 0
     skipped: int = 0
-    failed: int = 0
+    errors: list[ImpastoError] = field(default_factory=list)
+
+    @property
+    def failed(self) -> int:
+        return len(self.errors)
 
 
 def paint_folder(
     source: Path,
     target: Path,
-    order: Order,
+    spec: JobSpec,
     overwrite: bool,
     cluster: str | None,
     on_progress: OnProgress,
-    on_problem: Callable[[str], None],
 ) -> Tally:
     if target.exists() and (not target.is_dir() or target.samefile(source)):
         raise OutputError(f"cannot write to {target}: it must be a folder other than the input")
@@ -38,23 +42,16 @@ def paint_folder(
     paths = [path for path in find_pictures(source) if not ledger.is_result(path, source)]
     if not paths:
         raise PictureError(f"cannot paint {source}: it holds no picture")
-    for style in order.styles if METHODS[order.method].styles != "names" else []:
-        digest(Path(style))  # A mistyped style must not leave an empty folder behind.
-    inputs, records, tally = Inputs([*paths, *order.files()]), ledger.Ledger(target, order), Tally()
+    inputs, spec = Inputs([*paths, *spec.inputs()]), spec.settled()
+    for style in spec.styles:
+        if isinstance(style, str) and spec.options["method"] != "dumoulin":
+            digest(Path(style))  # A mistyped style must not leave an empty folder behind.
+    records, tally = ledger.Ledger(target, spec), Tally(target)
     checked: set[Path] = set()
 
-    def report() -> None:
-        on_progress(
-            Progress(
-                "Painting the folder",
-                tally.painted + tally.failed,
-                max(1, len(paths) - tally.skipped),
-            )
-        )
-
     def fail(error: ImpastoError) -> None:
-        tally.failed += 1
-        on_problem(str(error))
+        tally.errors.append(type(error)(error.message))  # Without the pictures of its traceback.
+        logging.getLogger("impasto").warning("%s", error.message)
 
     def output(name: str) -> Output:
         found = Output(target / name, inputs, "replace" if overwrite else "refuse", target)
@@ -70,7 +67,7 @@ def paint_folder(
     def pending() -> Iterator[tuple[Item, bytes]]:
         for path in paths:
             # A result keeps its source's whole name, so two can never collide.
-            name = f"{path.relative_to(source)}{'.png' if order.finish.bits == 16 else ''}"
+            name = f"{path.relative_to(source)}{'.png' if spec.options['bits'] == 16 else ''}"
             try:
                 with reading(path), enough_memory():
                     data = path.read_bytes()
@@ -86,9 +83,9 @@ def paint_folder(
     if cluster:
         from impasto.jobs.cluster import paint_on_cluster
 
-        outcomes = paint_on_cluster(cluster, order, pending(), on_progress)
+        outcomes = paint_on_cluster(cluster, spec, pending(), on_progress)
     else:
-        outcomes = paint_here(order, pending(), on_progress)
+        outcomes = paint_here(spec, pending(), on_progress)
     with exclusive(target, lock := target / ledger.FOLDER / "lock"):
         Output(lock.with_name("entry"), inputs).check()
         for item, outcome in outcomes:
@@ -102,5 +99,6 @@ def paint_folder(
                 tally.painted += 1
             except ImpastoError as error:
                 fail(error)
-            report()
+            done, total = tally.painted + tally.failed, max(1, len(paths) - tally.skipped)
+            on_progress(Progress("Painting the folder", done, total))
     return tally

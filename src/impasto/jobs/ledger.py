@@ -8,7 +8,7 @@ from pathlib import Path
 
 from impasto.errors import PictureError
 from impasto.files import Output
-from impasto.jobs.order import Order, digest
+from impasto.jobs.spec import JobSpec, digest
 from impasto.version import __version__
 
 FOLDER = ".impasto"
@@ -34,9 +34,9 @@ def is_result(path: Path, source: Path) -> bool:
 
 
 class Ledger:
-    def __init__(self, root: Path, order: Order) -> None:
+    def __init__(self, root: Path, spec: JobSpec) -> None:
         self._root = root
-        self._orders = {1: order.format_1_fingerprint(), 2: order.fingerprint()}
+        self._orders = {1: spec.format_1_fingerprint(), 2: spec.fingerprint()}
 
     def is_done(self, name: Path, source_digest: str, by_this_release: bool) -> bool:
         record = _record(self._root, name)

@@ -3,58 +3,58 @@
 import torch
 from PIL import Image
 
-from impasto.devices import pick_device, vgg_type
+from impasto.losses.distances import roughness
+from impasto.losses.terms import Term, content_relative, style_terms
 from impasto.media.read import Source, read_picture, result_size
 from impasto.media.sheets import draw_sheet
 from impasto.media.tensors import to_image, to_tensor
-from impasto.methods.gatys import evenly
-from impasto.methods.optimised import style_terms
-from impasto.methods.table import Reconstruction
-from impasto.ops.losses import roughness
 from impasto.optimiser.loop import Schedule, optimise
-from impasto.optimiser.objective import Objective, features_of
-from impasto.optimiser.terms import Term, content_relative
+from impasto.optimiser.objective import Objective
+from impasto.options.painting import ReconstructOptions
 from impasto.progress import OnProgress, Progress, ignore
-from impasto.weights.backbone import load_vgg
+from impasto.runtime.blocks import features_of
+from impasto.runtime.context import Runtime
+from impasto.styles import StyleBlend
 
 _RATE = 0.08
 _SMOOTHING = 2.0
 
 
 def reconstruct(
-    source: Source, options: Reconstruction, on_progress: OnProgress = ignore
+    source: Source, options: ReconstructOptions, on_progress: OnProgress = ignore
 ) -> Image.Image:
     """A sheet: content from one layer in the top row, style from the first k in the bottom."""
     picture = read_picture(source)
-    image = picture.resized(result_size(picture.rgb.size, options.size)).on_white()
-    device = pick_device(options.device)
-    vgg = load_vgg(options.backbone, device, vgg_type(device, options.precision), on_progress)
-    vgg.check(options.layers)
-    original = to_tensor(image).to(device)
-    generator = torch.Generator().manual_seed(options.seed)
-    noise = (0.5 + 0.05 * torch.randn(original.shape, generator=generator)).to(device)
+    image = picture.resized(result_size(picture.rgb.size, options["size"])).on_white()
+    vgg = Runtime.of(options, on_progress).vgg()
+    vgg.check(options["layers"])
+    original = to_tensor(image).to(vgg.device)
+    generator = torch.Generator().manual_seed(options["seed"])
+    noise = (0.5 + 0.05 * torch.randn(original.shape, generator=generator)).to(vgg.device)
 
     def rebuild(label: str, terms: list[Term]) -> tuple[str, Image.Image]:
         objective = Objective(vgg, terms, lambda pixels: _SMOOTHING * roughness(pixels)[0])
         rebuilt = optimise(
             noise,
             objective,
-            Schedule(options.steps, _RATE),
-            lambda step, _: on_progress(Progress(label, step, options.steps)),
+            Schedule(options["steps"], _RATE),
+            lambda step, _: on_progress(Progress(label, step, options["steps"])),
         )
         return label, to_image(rebuilt)
 
-    maps = features_of(vgg, original, options.layers)
+    maps = features_of(vgg, original, options["layers"])
     content = [
         rebuild(f"content: {name}", [content_relative(name, 1, maps[name])])
-        for name in options.layers
+        for name in options["layers"]
     ]
     style = [
         rebuild(
             f"style: up to {name}",
-            style_terms(vgg, "gram", evenly(*options.layers[:count]), [original], [1]),
+            style_terms(
+                vgg, "gram", dict.fromkeys(options["layers"][:count], 1.0), StyleBlend([original])
+            ),
         )
-        for count, name in enumerate(options.layers, 1)
+        for count, name in enumerate(options["layers"], 1)
     ]
     return draw_sheet(
         [("original", image), *content, ("start", to_image(noise)), *style], len(content) + 1

@@ -1,6 +1,6 @@
 """Painting a clip, one frame in memory at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from impasto.api import Painter, Shot
-from impasto.errors import OptionError
 from impasto.files import Output
 from impasto.jobs.fades import NO_FADE, Fade, Fades
-from impasto.jobs.order import Order
+from impasto.jobs.spec import JobSpec
 from impasto.jobs.steady import Steadier
 from impasto.media.clip_write import ClipOutput
 from impasto.media.frames import Frame
-from impasto.media.read import Picture, read_picture
+from impasto.media.masks import read_masks
+from impasto.media.read import Picture
 from impasto.media.video_read import open_clip
-from impasto.methods.table import Finish
+from impasto.methods.renderer import Camera, Renderer
+from impasto.pipeline import Photo, Pipeline, composite
 from impasto.progress import OnProgress, Progress, ignore
 
 # Below this share of a fade a frame is mostly rounding error, which must not set a shot's look.
@@ -29,9 +29,9 @@ _TOO_FAINT = 0.1
 class FramePainter:
     """Paints frames in order: statistics hold within a shot, and strokes follow the motion."""
 
-    def __init__(self, painter: Painter, finish: Finish, masks: Sequence[Picture] = ()) -> None:
-        self._painter, self._finish, self._masks = painter, finish, masks
-        self._steadier, self._shot = Steadier(), Shot()
+    def __init__(self, pipeline: Pipeline, masks: Sequence[Image.Image] = ()) -> None:
+        self._pipeline, self._masks = pipeline, masks
+        self._steadier, self._camera, self._shot = Steadier(), Camera(), list[Renderer]()
 
     def __call__(self, picture: Picture, fade: Fade = NO_FADE) -> NDArray[Any]:
         if fade.gain < _TOO_FAINT:
@@ -47,14 +47,17 @@ class FramePainter:
     def _steadied(self, picture: Picture) -> NDArray[Any]:
         source = np.asarray(picture.rgb)
         motion = self._steadier.track(source)
-        if motion is None:
-            self._shot = Shot()
-        else:
-            down, across = self._shot.travel + motion.pan
-            self._shot.travel = down, across
-        finish = replace(self._finish, size=None)
-        painted = self._painter.render(picture, finish, self._masks, ignore, self._shot).pixels
-        if finish.strength == 1 and not self._masks:
+        pipeline, options = self._pipeline, self._pipeline.options
+        photo = Photo(picture, options, pipeline.runtime.device)
+        with pipeline.working():
+            if motion is None:
+                self._camera, renderers = Camera(), pipeline.renderers(photo, len(self._masks))
+                self._shot = [renderer.for_shot(self._camera) for renderer in renderers]
+            else:
+                down, across = self._camera.travel + motion.pan
+                self._camera.travel = down, across
+            painted = composite(photo, self._shot, self._masks, ignore).pixels
+        if options["strength"] == 1 and not self._masks:
             return self._steadier.blend(painted, motion)
         # Where the footage shows through, it must not be smeared: only the paint is steadied.
         paint = ((painted.astype(np.int16) - source) // 2 + 128).astype(np.uint8)
@@ -64,20 +67,17 @@ class FramePainter:
         )
 
 
-def paint_video(
+def paint_clip(
     source: Path,
     target: Output,
-    order: Order,
-    on_progress: OnProgress = ignore,
-    painter: Painter | None = None,
+    spec: JobSpec,
+    prepare: Callable[[OnProgress], Pipeline],
+    on_progress: OnProgress,
 ) -> Path:
-    if order.finish.bits != 8:
-        raise OptionError("--bits does not apply to a video")
     with open_clip(source) as clip:
-        output = ClipOutput(target, clip, order.finish.size)
-        paint = FramePainter(
-            painter or order.painter(on_progress), order.finish, [*map(read_picture, order.masks)]
-        )
+        output = ClipOutput(target, clip, spec.options["size"])
+        masks = read_masks(spec.masks, output.size, spec.options["feather"])
+        paint = FramePainter(prepare(on_progress), masks)
         fades, done = Fades(clip.thumbnails()), 0
         with output.open() as writer:
             for item in clip:

@@ -1,14 +1,13 @@
 """Finding the pictures under a folder."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 
 from impasto.errors import PictureError, cause
 from impasto.media.formats import FORMATS
 
 
-def find_pictures(folder: Path, enter: Callable[[Path], bool] = lambda _: True) -> list[Path]:
+def find_pictures(folder: Path) -> list[Path]:
     """By name, in sorted order. Hidden files, such as macOS's ._ twins, are not pictures."""
 
     def refuse(error: OSError) -> None:
@@ -16,7 +15,7 @@ def find_pictures(folder: Path, enter: Callable[[Path], bool] = lambda _: True) 
 
     found: list[Path] = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [f for f in folders if f[0] != "." and enter(Path(parent, f))]
+        folders[:] = [f for f in folders if f[0] != "."]
         found += [Path(parent, n) for n in names if n[0] != "." and _is_picture(Path(parent, n))]
     return sorted(found)
 

@@ -1,20 +1,21 @@
 """Writing pictures: atomically, and with no metadata but the print resolution."""
 
 import io
+import struct
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from impasto.errors import OutputError, cause
 from impasto.files import Output
 from impasto.media.formats import FORMATS, Format, require_heic
 from impasto.media.read import Picture
 
-INCHES_PER_METRE = 1 / 0.0254
+_PNG_HEADER = 33
 
 
 @dataclass(frozen=True)
@@ -86,33 +87,18 @@ def encode_result(result: Result, path: Path) -> bytes:
     if result.alpha is not None:
         pixels = np.dstack([pixels, np.asarray(result.alpha, np.uint16) * 257])
     # Pillow cannot write 16-bit colour.
-    write = _write_deep_png if output_format(path, bits=16).name == "PNG" else _write_deep_tiff
-    write(pixels, result.dpi, file := io.BytesIO())
-    return file.getvalue()
-
-
-def _write_deep_png(pixels: NDArray[Any], dpi: tuple[float, float] | None, file: IO[bytes]) -> None:
-    import png
-
-    height, width, channels = pixels.shape
-    across, down = (round(value * INCHES_PER_METRE) for value in dpi) if dpi else (None, None)
-    writer = png.Writer(
-        width,
-        height,
-        greyscale=False,
-        alpha=channels == 4,
-        bitdepth=16,
-        compression=2,
-        x_pixels_per_unit=across,
-        y_pixels_per_unit=down,
-        unit_is_meter=True,
-    )
-    writer.write_packed(file, (row.astype(">u2").tobytes() for row in pixels))
-
-
-def _write_deep_tiff(
-    pixels: NDArray[Any], dpi: tuple[float, float] | None, file: IO[bytes]
-) -> None:
+    import imagecodecs
     import tifffile
 
-    tifffile.imwrite(file, pixels, photometric="rgb", resolution=dpi, metadata=None, software=False)
+    if output_format(path, bits=16).name == "TIFF":
+        file, dpi = io.BytesIO(), result.dpi
+        tifffile.imwrite(
+            file, pixels, photometric="rgb", resolution=dpi, metadata=None, software=False
+        )
+        return file.getvalue()
+    data = memoryview(imagecodecs.png_encode(pixels, level=2))
+    chunks = io.BytesIO()
+    if result.dpi:
+        per_metre = (round(value / 0.0254) for value in result.dpi)
+        PngImagePlugin.putchunk(chunks, b"pHYs", struct.pack(">IIB", *per_metre, 1))
+    return b"".join([data[:_PNG_HEADER], chunks.getvalue(), data[_PNG_HEADER:]])

@@ -1,26 +1,21 @@
 """Partial transfer (Novak and Nikulin, 2016): low layers keep the photo, high ones the style."""
 
-from collections.abc import Sequence
-
-from torch import Tensor
-
-from impasto.methods.gatys import Recipe, evenly, follow
-from impasto.methods.optimised import Plan
+from impasto.losses.terms import content_relative
+from impasto.methods.gatys import Preset, optimise_for
+from impasto.methods.optimising import Plan
 from impasto.methods.renderer import Renderer
-from impasto.methods.table import Layered
-from impasto.optimiser.terms import content_relative
-from impasto.progress import OnProgress
+from impasto.options.painting import StyleOptions
+from impasto.runtime.context import Runtime
+from impasto.styles import StyleBlend
 
-RECIPE = Recipe(
+PRESET = Preset(
     Plan(steps=(30, 20), rate=0.017, smoothing=2.0, palette_weight=0.0, recolour=False),
     content_relative,
-    (("rgb", 8.0), ("relu1_2", 1.0)),
+    {"rgb": 8.0, "relu1_2": 1.0},
     5.0,
-    evenly("relu3_1", "relu3_3", "relu4_3"),
+    {"relu3_1": 1.0, "relu3_3": 1.0, "relu4_3": 1.0},
 )
 
 
-def prepare(
-    styles: Sequence[Tensor], shares: Sequence[float], options: Layered, on_progress: OnProgress
-) -> Renderer:
-    return follow(RECIPE, styles, shares, options, on_progress)
+def prepare(styles: StyleBlend, options: StyleOptions, runtime: Runtime) -> Renderer:
+    return optimise_for(PRESET, styles, options, runtime)

@@ -1,64 +1,66 @@
 """What a method hands back from `prepare`, and the form of it that all networks share."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-import torch
 from torch import Tensor
 
-from impasto.methods.table import Common
-from impasto.networks.shared_norm import Statistics
-from impasto.networks.tiling import Network, run_network
 from impasto.ops.resample import Size, size_of
+from impasto.options.painting import StyleOptions
+from impasto.runtime.statistics import Statistics
+from impasto.runtime.tiling import Network, run_network
 
 Report = Callable[[str, float, float, Tensor | None], None]
 """(stage, done, total, the picture so far)"""
 
 
 @dataclass
-class Work:
-    """One call of a painter. Frames of a shot share `statistics`, which holds them steady."""
+class Camera:
+    """How far it has moved down and across within a shot, in frames."""
 
-    report: Report
-    statistics: defaultdict[Size, Statistics] = field(
-        default_factory=lambda: defaultdict(Statistics)
-    )
     travel: tuple[float, float] = (0, 0)
-    """How far the camera has moved down and across, in frames. The noise stays on the scene."""
 
 
 class Renderer(Protocol):
-    """Both calls may overwrite their input."""
+    """Both stages may overwrite their input."""
 
-    def compose(self, photo: Tensor, work: Work, /) -> Tensor:
+    def compose(self, photo: Tensor, report: Report, /) -> Tensor:
         """Paint a photo at the size where the picture is composed."""
 
-    def detail(self, underpainting: Tensor, work: Work, /) -> Tensor:
+    def detail(self, enlarged: Tensor, report: Report, /) -> Tensor:
         """Lay fine strokes over an enlarged painting. Only the detail of the result is kept."""
+
+    def for_shot(self, camera: Camera, /) -> "Renderer":
+        """One that holds the frames of a video's shot steady."""
 
 
 @dataclass(frozen=True)
 class NetworkRenderer:
     network: Network
-    options: Common
+    options: StyleOptions
     faster: Network | None = None
     """A rougher form of the network, good enough for detail."""
+    camera: Camera | None = None
+    held: dict[Size, Statistics] = field(default_factory=dict)
 
-    def compose(self, photo: Tensor, work: Work) -> Tensor:
-        return self._run(self.network, photo, work)
+    def compose(self, photo: Tensor, report: Report) -> Tensor:
+        return self._run(self.network, photo, report)
 
-    def detail(self, underpainting: Tensor, work: Work) -> Tensor:
-        return self._run(self.faster or self.network, underpainting, work)
+    def detail(self, enlarged: Tensor, report: Report) -> Tensor:
+        return self._run(self.faster or self.network, enlarged, report)
 
-    @torch.no_grad()
-    def _run(self, network: Network, photo: Tensor, work: Work) -> Tensor:
-        size = size_of(photo)
+    def for_shot(self, camera: Camera) -> "NetworkRenderer":
+        return replace(self, camera=camera, held={})
+
+    def _run(self, network: Network, photo: Tensor, report: Report) -> Tensor:
+        size, statistics, origin = size_of(photo), Statistics(), (0, 0)
+        if self.camera:
+            statistics, (down, across) = self.held.setdefault(size, statistics), self.camera.travel
+            origin = round(down * size[0]), round(across * size[1])
 
         def on_tile(done: int, total: int) -> None:
-            work.report(f"Painting at {max(size)} px", done, total, None)
+            report(f"Painting at {max(size)} px", done, total, None)
 
-        seed, tile = self.options.seed, self.options.tile
-        origin = round(work.travel[0] * size[0]), round(work.travel[1] * size[1])
-        return run_network(network, photo, seed, tile, work.statistics[size], on_tile, origin)
+        seed, tile = self.options["seed"], self.options["tile"]
+        return run_network(network, photo, seed, tile, statistics, on_tile, origin)

@@ -1,5 +1,9 @@
 """The compact painting network: a small U whose fourteen kernels all come from outside."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -17,58 +21,78 @@ from impasto.networks.generated import (
 )
 from impasto.ops.tiles import spans
 
-LAYERS = {
-    "down2": Conv(16, 32),
-    "down4": Conv(32, 48),
-    "down8": Conv(48, 64),
-    "deep1a": Conv(64, 64),
-    "deep1b": Conv(64, 64),
-    "deep2a": Conv(64, 64),
-    "deep2b": Conv(64, 64),
-    "up4": Conv(64, 48),
-    "mid4a": Conv(48, 48),
-    "mid4b": Conv(48, 48),
-    "up2": Conv(48, 32),
-    "mid2": Conv(32, 32),
-    "up1": Conv(32, 16),
-    "output": Conv(16, 3),
-}
-# Layers that also take noise at their own scale, so that flat areas get broad strokes too.
-NOISY = {"down4": 4, "down8": 8}
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Convolve, normalise, then in this order: add noise, double, add a skip, and a ReLU."""
+
+    name: str
+    conv: Conv
+    stride: int = 1
+    noise: int = 0
+    """The side of its spots: noise at a layer's own scale gives flat areas broad strokes too."""
+    doubles: bool = False
+    skip: str = ""
+    relu: bool = True
+
+
+# Its input is the photo and one channel of noise, with each 2 × 2 pixels in the channels.
+GRAPH = (
+    Layer("down2", Conv(16, 32)),
+    Layer("down4", Conv(32, 48), stride=2, noise=4),
+    Layer("down8", Conv(48, 64), stride=2, noise=8),
+    Layer("deep1a", Conv(64, 64)),
+    Layer("deep1b", Conv(64, 64), skip="down8", relu=False),
+    Layer("deep2a", Conv(64, 64)),
+    Layer("deep2b", Conv(64, 64), skip="deep1b", relu=False),
+    Layer("up4", Conv(64, 48), doubles=True, skip="down4"),
+    Layer("mid4a", Conv(48, 48)),
+    Layer("mid4b", Conv(48, 48), skip="up4", relu=False),
+    Layer("up2", Conv(48, 32), doubles=True, skip="down2"),
+    Layer("mid2", Conv(32, 32)),
+    Layer("up1", Conv(32, 16), relu=False),
+)
+# After a last doubling and ReLU. It has no norm, so it can run in bands that stay in cache.
+OUTPUT = Layer("output", Conv(16, 3), relu=False)
 MULTIPLE = 8
 # How far from a pixel the inputs that decide it can lie, rounded up to MULTIPLE.
 REACH = 80
 _BAND_ROWS = 24
 
 
+def run_graph(features: T, execute: Callable[[Layer, T, T | None], T]) -> T:
+    """Each executor gives one layer's result from its input and its skip."""
+    skipped, kept = {layer.skip for layer in GRAPH}, dict[str, T]()
+    for layer in GRAPH:
+        features = execute(layer, features, kept.pop(layer.skip, None))
+        if layer.name in skipped:
+            kept[layer.name] = features
+    return features
+
+
 def paint(weights: Weights, white: Tensor, noise: Tensor, norm: Norm = instance_norm) -> Tensor:
     """Whitened photos and one channel of unit noise in; paintings in whitened colours out."""
     count = len(weights["output.kernel"])
 
-    def layer(name: str, features: Tensor, stride: int = 1) -> Tensor:
-        features = convolve(features, weights[f"{name}.kernel"], stride)
-        gain, bias = weights[f"{name}.gain"].flatten(), weights[f"{name}.bias"].flatten()
-        features = norm(name, features, gain, bias)
-        if name in NOISY:
-            coarse = F.avg_pool2d(noise, NOISY[name]) * NOISY[name]
-            amounts = weights[f"{name}.noise"][..., None, None].to(coarse.dtype)
-            features = features + fold(coarse * amounts, count)
-        return features
+    def execute(layer: Layer, features: Tensor, skip: Tensor | None) -> Tensor:
+        kernel, gain, bias = (weights[f"{layer.name}.{k}"] for k in ("kernel", "gain", "bias"))
+        features = convolve(features, kernel, layer.stride)
+        features = norm(layer.name, features, gain.flatten(), bias.flatten())
+        if layer.noise:
+            spots = F.avg_pool2d(noise, layer.noise) * layer.noise
+            amounts = weights[f"{layer.name}.noise"][..., None, None].to(spots.dtype)
+            features = features + fold(spots * amounts, count)
+        features = double(features) if layer.doubles else features
+        features = features if skip is None else features.add_(skip)
+        return features.relu_() if layer.relu else features
 
-    def residual(name: str, features: Tensor) -> Tensor:
-        return features + layer(f"{name}b", layer(f"{name}a", features).relu_())
-
-    source = fold(torch.cat([white, noise], 1), count)
-    half = layer("down2", F.pixel_unshuffle(source, 2)).relu_()
-    quarter = layer("down4", half, 2).relu_()
-    eighth = residual("deep2", residual("deep1", layer("down8", quarter, 2).relu_()))
-    quarter = residual("mid4", double(layer("up4", eighth)).add_(quarter).relu_())
-    half = layer("mid2", double(layer("up2", quarter)).add_(half).relu_()).relu_()
-    return unfold(_finish(weights, layer("up1", half)), count)
+    source = F.pixel_unshuffle(fold(torch.cat([white, noise], 1), count), 2)
+    return unfold(_finish(weights, run_graph(source, execute)), count)
 
 
 def _finish(weights: Weights, half: Tensor) -> Tensor:
-    """The only step at full size. It has no norm, so it can run in bands that stay in cache."""
     kernels = weights["output.kernel"] * weights["output.gain"][..., None, None, None]
 
     def band(part: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""A slim decoder from VGG's relu3_1, and the two one-pass methods built on it."""
+"""A slim decoder from VGG's relu3_1, for AdaIN and style swap."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,9 +10,7 @@ from torch import Tensor, nn
 from impasto.networks.generated import Conv, Norm, convolve, double, instance_norm
 from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette, affine
-from impasto.ops.patches import swap_patches
 from impasto.ops.resample import channels_last
-from impasto.ops.statistics import mean_and_deviation
 
 LAYER = "relu3_1"
 _LAYERS = {
@@ -31,8 +29,6 @@ _LAYERS = {
     "output": Conv(16, 3),
 }
 MULTIPLE, REACH = 8, 96
-# The share of the photo's features left in a swap. Without it, areas lose their own tone.
-_UNSWAPPED = 0.25
 # From a palette's narrowest axis to its widest. The narrow ones owe their spread to a few small
 # accents, and matching it in full would tint whole areas.
 _SPREADS = (0.7, 0.9, 1.0)
@@ -68,27 +64,6 @@ class Decoder(nn.Module):
         near = residual("near2", near + double(layer("back", far.relu())))
         half = layer("mid", double(layer("up2", near.relu())).relu_()).relu_()
         return layer("output", double(layer("up1", half)).relu_()).float() / 2 + 0.5
-
-
-def adain(mean: Tensor, deviation: Tensor) -> Restyle:
-    """Adaptive instance norm (Huang and Belongie, 2017)."""
-    return lambda features, norm: norm("adain", features, deviation[0], mean[0])
-
-
-def adain_of(features: Tensor) -> Restyle:
-    return adain(*mean_and_deviation(features))
-
-
-def swap(bank: Tensor, stride: int = 1) -> Restyle:
-    """Averaging the overlaps dulls the features, so they get the painting's moments back."""
-    middle = bank.shape[-1] // 2
-    restore = adain_of(bank[None, :, :, middle, middle, None].transpose(1, 2))
-
-    def restyle(features: Tensor, norm: Norm) -> Tensor:
-        swapped = torch.cat([swap_patches(f[None], bank, stride) for f in features])
-        return restore(swapped.lerp_(features.float(), _UNSWAPPED), norm)
-
-    return restyle
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from impasto.networks import transformation
-from impasto.networks.generated import Conv, Weights
-from impasto.networks.published import GROUP, published_inputs, with_plain_norms
-from impasto.networks.style_input import MOMENT_VALUES, POOLED_SIDES
+from impasto.networks.generated import Conv
+from impasto.networks.published import GROUP, PublishedLayout
 from impasto.networks.summary import Summary
 
 # relu1_2 holds the colours, and its triangle is the cheapest to project.
@@ -71,37 +69,20 @@ class FactoredHead(nn.Module):
         ).sum(0)
 
 
-class FactoredMeta(nn.Module):
-    architecture = "transposed"
-
+class FactoredMeta(PublishedLayout):
     def __init__(self, width: int, style_input: str) -> None:
-        super().__init__()
-        self.style_input = style_input
-        convs = transformation.layers(width)
-        self.outer = transformation.Learned(
-            {name: convs.pop(name) for name in transformation.OUTER}
-        )
-        shapes = [
-            (n * (n + 1) // 2, axes) for n, axes in zip(POOLED_SIDES, _GRAM_AXES, strict=True)
-        ]
-        shapes = shapes if style_input == "gram" else [(MOMENT_VALUES, sum(_GRAM_AXES))]
-        self.projections = nn.ModuleList(Projection(*shape) for shape in shapes)
-        self.hidden = nn.Linear(sum(_GRAM_AXES), len(convs) * GROUP)
-        self.heads = nn.ModuleDict({name: FactoredHead(name, c) for name, c in convs.items()})
+        super().__init__(width, style_input)
+        axes = _GRAM_AXES if style_input == "gram" else [sum(_GRAM_AXES)]
+        self.projections = nn.ModuleList(map(Projection, self.sizes, axes))
+        self.hidden = nn.Linear(sum(axes), len(self.convs) * GROUP)
+        self.heads = nn.ModuleDict({name: FactoredHead(name, c) for name, c in self.convs.items()})
 
     def fit(self, examples: Summary) -> None:
-        inputs = published_inputs(examples, self.style_input)
-        for projection, values in zip(self.projections, inputs, strict=True):
+        for projection, values in zip(self.projections, self.inputs(examples), strict=True):
             assert isinstance(projection, Projection)
             projection.fit(values)
 
-    def forward(self, summary: Summary) -> Weights:
-        inputs = published_inputs(summary, self.style_input)
+    def kernels(self, inputs: list[Tensor]) -> list[Tensor]:
         code = torch.cat([p(x) for p, x in zip(self.projections, inputs, strict=True)], 1)
         groups = self.hidden(code).relu().split(GROUP, 1)
-        kernels = {
-            name: head(group)
-            for (name, head), group in zip(self.heads.items(), groups, strict=True)
-        }
-        outer: Weights = self.outer(code.new_ones(len(code), 1))
-        return outer | with_plain_norms(kernels)
+        return [head(group) for head, group in zip(self.heads.values(), groups, strict=True)]

@@ -12,10 +12,10 @@ from torch import Tensor, nn
 
 from impasto.networks import compact
 from impasto.networks.factored import FactoredMeta
-from impasto.networks.generated import Conv, Weights
+from impasto.networks.generated import Weights
 from impasto.networks.published import PublishedMeta
-from impasto.networks.style_input import MOMENT_VALUES, POOLED_SIDES, pool_grams
-from impasto.networks.summary import COLOUR_VALUES, Summary
+from impasto.networks.style_model import COMPACT
+from impasto.networks.summary import COLOUR_VALUES, MOMENT_VALUES, POOLED_SIDES, Summary
 
 _BASES, _HIDDEN, _PROJECTED = 8, 256, 24
 
@@ -57,10 +57,10 @@ class GramReader(nn.Module):
 class Head(nn.Module):
     """Makes one layer: kernel = shared + Σ coefficient × basis / √bases, a gain and a bias."""
 
-    def __init__(self, name: str, conv: Conv) -> None:
+    def __init__(self, layer: compact.Layer) -> None:
         super().__init__()
-        self.shape = conv.shape
-        self.vectors = ["gain", "bias"] + ["noise"] * (name in compact.NOISY)
+        conv, self.shape = layer.conv, layer.conv.shape
+        self.vectors = ["gain", "bias"] + ["noise"] * bool(layer.noise)
         self.kernels = nn.Parameter(
             torch.randn(1 + _BASES, conv.outputs, conv.fan_in) / conv.fan_in**0.5
         )
@@ -69,7 +69,7 @@ class Head(nn.Module):
             self.dense.weight[_BASES:] = 0
             self.dense.bias.zero_()
             vectors = self.dense.bias[_BASES:].view(-1, conv.outputs)
-            vectors[0] = 0.5 if name == "output" or name.endswith("b") else 1
+            vectors[0] = 0.5 if layer is compact.OUTPUT or (layer.skip and not layer.relu) else 1
             vectors[2:].normal_(0, 0.1)
 
     def forward(self, code: Tensor) -> Weights:
@@ -81,7 +81,7 @@ class Head(nn.Module):
 
 
 class CompactMeta(nn.Module):
-    architecture = "compact"
+    architecture = COMPACT
 
     def __init__(self, style_input: str) -> None:
         super().__init__()
@@ -92,11 +92,8 @@ class CompactMeta(nn.Module):
             self.readers = nn.ModuleList(GramReader(side) for side in POOLED_SIDES)
             read = sum(_PROJECTED**2 + side for side in POOLED_SIDES)
         else:
-            shapes, self.readers, read = (
-                [(MOMENT_VALUES,)],
-                nn.ModuleList([nn.Identity()]),
-                MOMENT_VALUES,
-            )
+            shapes, read = [(MOMENT_VALUES,)], MOMENT_VALUES
+            self.readers = nn.ModuleList([nn.Identity()])
         self.standardise = nn.ModuleList(
             Standardise(shape) for shape in [*shapes, (COLOUR_VALUES,)]
         )
@@ -104,12 +101,12 @@ class CompactMeta(nn.Module):
         self.colour = nn.Linear(COLOUR_VALUES, _HIDDEN)
         self.refine = nn.Linear(_HIDDEN, _HIDDEN)
         self.heads = nn.ModuleDict(
-            {name: Head(name, conv) for name, conv in compact.LAYERS.items()}
+            {layer.name: Head(layer) for layer in (*compact.GRAPH, compact.OUTPUT)}
         )
 
     def _inputs(self, summary: Summary) -> list[Tensor]:
         if self.style_input == "gram":
-            return [*(g.clamp_min(0).sqrt() for g in pool_grams(summary.grams)), summary.colours]
+            return [*(g.clamp_min(0).sqrt() for g in summary.pooled()), summary.colours]
         return [torch.cat(summary.moments(), 1), summary.colours]
 
     def fit(self, examples: Summary) -> None:

@@ -1,7 +1,8 @@
 """One style as a small network that needs neither VGG nor the painting."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -20,10 +21,28 @@ def at_style_size(painting: Tensor, area: float = STYLE_AREA) -> Tensor:
 
 
 @dataclass(frozen=True)
-class StyleModel:
-    """`architecture` is compact, or transposed or resized for the transformation network."""
+class Architecture:
+    """A painting network's function of its weights, and its rules for a picture's size."""
 
-    architecture: str
+    name: str
+    paint: Callable[[Weights, Tensor, Tensor, Norm], Tensor] = field(compare=False)
+    multiple: int
+    reach: int
+    whitened: bool = False
+    """Whether it works between whitened colours, and so need not learn any."""
+
+
+COMPACT = Architecture("compact", compact.paint, compact.MULTIPLE, compact.REACH, whitened=True)
+TRANSPOSED, RESIZED = (
+    Architecture(name, partial(transformation.paint, name == "transposed"), multiple=4, reach=64)
+    for name in ("transposed", "resized")
+)
+ARCHITECTURES = {architecture.name: architecture for architecture in (COMPACT, TRANSPOSED, RESIZED)}
+
+
+@dataclass(frozen=True)
+class StyleModel:
+    architecture: Architecture
     weights: Weights
     palette: Palette
     dtype: torch.dtype = torch.float32
@@ -31,30 +50,24 @@ class StyleModel:
     @staticmethod
     def of_transformation(weights: Weights) -> "StyleModel":
         """A trained transformation network. It paints RGB directly, so its palette is idle."""
-        return StyleModel("resized", weights, Palette(torch.zeros(1, 3), torch.eye(3)[None]))
+        return StyleModel(RESIZED, weights, Palette(torch.zeros(1, 3), torch.eye(3)[None]))
 
     @property
     def multiple(self) -> int:
-        return compact.MULTIPLE if self.architecture == "compact" else transformation.MULTIPLE
+        return self.architecture.multiple
 
     @property
     def reach(self) -> int:
-        return compact.REACH if self.architecture == "compact" else transformation.REACH
+        return self.architecture.reach
 
     def __call__(
         self, photos: Tensor, source: Palette, noise: Tensor, norm: Norm = instance_norm
     ) -> Tensor:
         """`source` is the palette of the whole photo, of which `photos` may be a part."""
-        if self.architecture != "compact":
-            transposed = self.architecture == "transposed"
-            return transformation.paint(
-                self.weights, photos.to(self.dtype), transposed, norm
-            ).float()
-        # Colour by algebra: the network works between whitened colours, so it need not learn any.
-        white = source.whiten(photos).to(self.dtype)
-        return self.palette.colour(
-            compact.paint(self.weights, white, noise.to(self.dtype), norm).float()
-        )
+        whitened, dtype = self.architecture.whitened, self.dtype
+        photos = source.whiten(photos) if whitened else photos
+        painted = self.architecture.paint(self.weights, photos.to(dtype), noise.to(dtype), norm)
+        return self.palette.colour(painted.float()) if whitened else painted.float()
 
     def to(self, device: torch.device, dtype: torch.dtype) -> "StyleModel":
         weights = {name: tensor.to(device) for name, tensor in self.weights.items()}

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.networks.vgg import STYLE_LAYERS, Vgg
-from impasto.ops.colour import Palette
-from impasto.ops.losses import colour_quantiles
+from impasto.networks.vgg import STYLE_LAYERS, Vgg, width
+from impasto.ops.colour import Palette, colour_quantiles
 from impasto.ops.statistics import channel_mean, gram, moments
 
+MOMENT_VALUES = 2 * sum(map(width, STYLE_LAYERS))
+POOLED_SIDES = (64, 128, 256, 256)
 QUANTILES = 8
 COLOUR_VALUES = 3 + 9 + 13 * QUANTILES
 
@@ -47,3 +49,7 @@ class Summary:
     def moments(self) -> list[Tensor]:
         """Each layer's channel means, then its deviations: Shen's view of a style."""
         return [moments(g, mean) for g, mean in zip(self.grams, self.means, strict=True)]
+
+    def pooled(self) -> list[Tensor]:
+        """Liu's view: the Gram matrices, with relu4_3's averaged down from 512² to 256²."""
+        return [*self.grams[:3], F.avg_pool2d(self.grams[3], 2)]

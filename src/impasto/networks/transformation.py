@@ -7,10 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from impasto.networks.generated import Conv, Norm, Weights, convolve, fold, instance_norm, unfold
+from impasto.networks.generated import Conv, Norm, Weights, convolve, fold, unfold
 
-MULTIPLE = 4
-REACH = 64
 OUTER = ("first", "output")
 _BLOCKS = 5
 
@@ -31,7 +29,7 @@ def layers(width: int) -> dict[str, Conv]:
     }
 
 
-def paint(weights: Weights, photos: Tensor, transposed: bool, norm: Norm = instance_norm) -> Tensor:
+def paint(transposed: bool, weights: Weights, photos: Tensor, _noise: Tensor, norm: Norm) -> Tensor:
     """Enlarges by transposed convolutions as published, or by repeating pixels, which leaves
     no checkerboard (Odena and others, 2016)."""
     count = len(weights["first.kernel"])

@@ -7,17 +7,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.devices import float_type
 from impasto.errors import OptionError
 from impasto.networks.int8 import Int8Layer
 from impasto.ops.resample import channels_last
 
 DEPTHS = {"vgg16": (2, 2, 3, 3, 3), "vgg19": (2, 2, 4, 4, 4)}
 WIDTHS = (64, 128, 256, 512, 512)
+CONTENT_LAYER = "relu3_3"
 STYLE_LAYERS = ("relu1_2", "relu2_2", "relu3_3", "relu4_3")
 # For a run of few steps. The deep layers' gradients are large and noisy, and at equal shares they
 # keep the early layers from settling.
-STYLE_SHARES = (1.4, 1.3, 0.8, 0.5)
+STYLE_SHARES = dict(zip(STYLE_LAYERS, (1.4, 1.3, 0.8, 0.5), strict=True))
 PIXELS = "rgb"
 
 
@@ -58,14 +58,18 @@ def _convolve(weight: Tensor, bias: Tensor, features: Tensor, padding: str) -> T
 
 
 class Vgg:
-    """Maps sRGB pictures to named feature maps. `dtype` may be float32, bfloat16 or int8."""
+    """Maps sRGB pictures to named feature maps. With `integers` it convolves in 8 bits."""
 
     def __init__(
-        self, name: str, weights: Mapping[str, Tensor], device: torch.device, dtype: torch.dtype
+        self,
+        name: str,
+        weights: Mapping[str, Tensor],
+        device: torch.device,
+        dtype: torch.dtype,
+        integers: bool,
     ) -> None:
-        self.name, self.device, self.dtype = name, device, dtype
+        self.name, self.device, self._float, self._integers = name, device, dtype, integers
         self._weights, self._layout = weights, layout(name)
-        self._float = float_type(device) if dtype == torch.int8 else dtype
         self._layers: dict[str, Callable[[Tensor, str], Tensor]] = {}
         self._mean = torch.tensor([0.485, 0.456, 0.406], device=device).view(1, 3, 1, 1)
         self._deviation = torch.tensor([0.229, 0.224, 0.225], device=device).view(1, 3, 1, 1)
@@ -90,7 +94,7 @@ class Vgg:
     ) -> dict[str, Tensor]:
         """Repeating the edge makes a small crop look like part of a larger picture. "constant"
         pads features with zeros as VGG was trained; pixels never, since that draws a frame."""
-        if self.dtype == torch.int8 and len(pictures) > 1:
+        if self._integers and len(pictures) > 1:
             each = [self(picture[None], layers, padding) for picture in pictures]
             return {layer: torch.cat([found[layer] for found in each]) for layer in layers}
         found = {PIXELS: pictures} if PIXELS in layers else {}
@@ -114,7 +118,7 @@ class Vgg:
                     self._weights[f"features.{self._layout[name]}.{part}"].to(self.device)
                     for part in ("weight", "bias")
                 )
-                if self.dtype == torch.int8 and name != "relu1_1":
+                if self._integers and name != "relu1_1":
                     self._layers[name] = Int8Layer(weight.float(), bias.float())
                 else:
                     weight = channels_last(weight.to(self._float))

@@ -5,11 +5,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
+
+from impasto.ops.resample import averaged
 
 # Added to a covariance before it is inverted, so flat and grey pictures stay finite
 # and JPEG's chroma noise is not blown up into colour.
 VARIANCE_FLOOR = 0.02**2
+# A painting is recoloured more exactly than a photo is whitened: its noise is brushwork.
+RECOLOUR_FLOOR = 0.004**2
 LUMA = (0.299, 0.587, 0.114)
 
 Factor = Literal["cholesky", "sqrt"]
@@ -111,3 +116,17 @@ def grey(pictures: Tensor) -> Tensor:
 def with_luminance(pictures: Tensor, source: Tensor) -> Tensor:
     """Y from `source`, I and Q from `pictures`: a grey shift changes Y and nothing else."""
     return pictures + (luminance(source) - luminance(pictures))
+
+
+def colour_quantiles(pictures: Tensor, count: int) -> Tensor:
+    """N × 13 × count quantiles of the colours along 13 fixed directions.
+
+    The directions are a cube's axes and diagonals in an opponent colour space, where a step
+    in hue counts about as much as it does to the eye.
+    """
+    cube = torch.cartesian_prod(*[torch.tensor([-1.0, 0.0, 1.0])] * 3)[14:]
+    opponent = torch.tensor([[0.3, 0.6, 0.1], [0.9, -1.2, 0.3], [0.3, 0.7, -1.0]])
+    directions = (F.normalize(cube, dim=1) @ opponent).to(pictures.device)
+    step = max(1, round((pictures.shape[2] * pictures.shape[3] / 2048) ** 0.5)) | 1
+    ranked = (directions @ pictures[..., ::step, ::step].flatten(2)).sort(2).values
+    return averaged(ranked, (ranked.shape[1], count))

@@ -7,6 +7,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 Size = tuple[int, int]
+# Pictures are painted inside a mirrored frame. At a bare edge, the thin dark line that scans
+# often have would pass for a large dark thing, and get a halo.
+BORDER = 16
 
 
 def size_of(pictures: Tensor) -> Size:

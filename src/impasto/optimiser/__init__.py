@@ -1,1 +1,1 @@
-"""Painting by optimising pixels: the loss terms, their gradient and the loop."""
+"""Painting by optimising pixels: the blockwise gradient and the loop."""

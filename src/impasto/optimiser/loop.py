@@ -43,11 +43,11 @@ def optimise(start: Tensor, objective: Objective, schedule: Schedule, on_step: O
         return values if shaping is None else affine(values, shaping, values.new_zeros(1, 3))
 
     def gradient(step: int) -> Tensor:
-        loss, slope = objective(picture, lambda share: on_step(step + share, picture))
+        loss, found = objective(picture, lambda share: on_step(step + share, picture))
         losses.append(loss)
-        if not (math.isfinite(loss) and slope.sum().isfinite()):
+        if not (math.isfinite(loss) and found.sum().isfinite()):
             raise _diverged(step)
-        return shaped(slope)
+        return shaped(found)
 
     rule = _Adam(schedule) if schedule.optimizer == "adam" else _Lbfgs(schedule)
     for step in range(schedule.steps):

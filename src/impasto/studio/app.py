@@ -14,12 +14,12 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
 
 from impasto.errors import ImpastoError
-from impasto.methods.table import Hardware
+from impasto.options.painting import HardwareOptions
 from impasto.samples import PAINTINGS, PHOTOS
-from impasto.studio.easel import Controls, Easel, image_as_png
 from impasto.studio.guard import Guard
 from impasto.studio.store import GoneError, Store
 from impasto.studio.work import BusyError, File, Job, Lane
+from impasto.studio.workspace import Controls, Workspace, as_png
 
 UPLOAD_BYTES = 64 << 20
 _CONTROL_BYTES = 4 << 10
@@ -94,8 +94,8 @@ def _send(file: File) -> Response:
     return Response(file.data, media_type=file.media_type)
 
 
-def create_app(host: str, hardware: Hardware) -> FastAPI:
-    easel, quick, slow = Easel(hardware), Lane(_QUICK_QUEUE), Lane(_SLOW_QUEUE)
+def create_app(host: str, hardware: HardwareOptions) -> FastAPI:
+    workspace, quick, slow = Workspace(hardware), Lane(_QUICK_QUEUE), Lane(_SLOW_QUEUE)
     sharpening = Lane(_SLOW_QUEUE)  # Its own lane, so that a slider never waits behind it.
     jobs: Store[Job] = Store(_KEPT_JOBS, Job.cancel)
 
@@ -120,28 +120,30 @@ def create_app(host: str, hardware: Hardware) -> FastAPI:
     @app.post("/api/pictures")
     async def upload(request: Request) -> dict[str, object]:
         data = await _body(request, UPLOAD_BYTES)
-        name = await asyncio.wrap_future(quick.submit(lambda: easel.add(data)))
-        width, height = easel.uploads[name].size
+        name = await asyncio.wrap_future(quick.submit(lambda: workspace.add(data)))
+        width, height = workspace.uploads[name].size
         return {"id": name, "width": width, "height": height}
 
     @app.get("/api/pictures/{name}")
     def original(name: str) -> Response:
-        return _send(easel.original(name))
+        return _send(workspace.original(name))
 
     @app.post("/api/paint")
     async def paint(request: Request) -> Response:
         controls = (await _controls(request)).model_copy(update={"method": "meta"})
         lane = sharpening if controls.sharp else quick
-        painted = lane.submit(lambda: easel.preview(controls))
+        painted = lane.submit(lambda: workspace.preview(controls))
         if controls.sharp:
             with suppress(BusyError):
-                lane.submit(lambda: easel.anticipate(controls))
+                lane.submit(lambda: workspace.anticipate(controls))
         return _send(await asyncio.wrap_future(painted))
 
     @app.post("/api/jobs/{kind}")
     async def start(kind: Literal["preview", "full", "onnx"], request: Request) -> dict[str, str]:
         controls = await _controls(request)
-        work = {"preview": easel.preview, "full": easel.full_size, "onnx": easel.onnx}[kind]
+        work = {"preview": workspace.preview, "full": workspace.full_size, "onnx": workspace.onnx}[
+            kind
+        ]
         return {"id": jobs.add(Job(slow, lambda job: work(controls, job.report)))}
 
     @app.get("/api/jobs/{name}")
@@ -163,7 +165,7 @@ def create_app(host: str, hardware: Hardware) -> FastAPI:
         preview = job.progress.preview
         if outcome := job.outcome():
             return _send(outcome)
-        return _send(image_as_png(preview())) if preview else Response(status_code=204)
+        return _send(as_png(preview())) if preview else Response(status_code=204)
 
     @app.delete("/api/jobs/{name}", status_code=204)
     def cancel(name: str) -> None:

@@ -5,7 +5,7 @@ import socket
 import uvicorn
 
 from impasto.errors import OptionError, cause
-from impasto.methods.table import Hardware
+from impasto.options.painting import HardwareOptions
 from impasto.studio.app import create_app
 
 _CONNECTIONS = 32
@@ -20,7 +20,7 @@ def listen(host: str, port: int) -> socket.socket:
         raise OptionError(f"cannot listen on {host}, port {port}: {cause(error)}") from error
 
 
-def serve(listener: socket.socket, host: str, hardware: Hardware) -> None:
+def serve(listener: socket.socket, host: str, hardware: HardwareOptions) -> None:
     config = uvicorn.Config(
         create_app(host, hardware), log_level="warning", limit_concurrency=_CONNECTIONS
     )

@@ -59,7 +59,7 @@ def restore(
                 case ["network", name]:
                     weights[name] = tensor
                 case ["memory", name]:
-                    task.memory[name] = tensor.to(task.device, copy=True)
+                    task.memory[name] = tensor.to(task.runtime.device, copy=True)
                 case ["loss", name]:
                     state.losses[name] = tensor.tolist()
                 case ["optimiser", number, index, name]:

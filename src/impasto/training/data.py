@@ -1,14 +1,11 @@
-"""Training pictures, read as they are needed and held in bounded memory.
+"""Training pictures, read as they are needed and held in bounded memory."""
 
-Every sample is a function of the seed and its own index. So a resumed run, and any number of
-workers, draw exactly what one unbroken process would.
-"""
-
+import logging
 import random
 import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -22,24 +19,38 @@ from impasto.ops.resample import halve, resize, scaled, size_of
 from impasto.training.folder import is_report
 
 T = TypeVar("T")
-OnSkip = Callable[[str], None]
 
 _SHORT_SIDE = 480
 _HOLD_OUT_EVERY = 40
 
 
-def chance(*key: object) -> random.Random:
+def seeded(*key: object) -> random.Random:
     return random.Random(repr(key))
 
 
-class PictureSet:
-    """The readable pictures under a folder. Each other one is reported once and left out."""
+def pictures_under(folder: Path) -> list[Path]:
+    return [path for path in find_pictures(folder) if not is_report(path)]
 
-    def __init__(self, folder: Path, device: torch.device, on_skip: OnSkip) -> None:
-        self.folder, self.device, self._on_skip = folder, device, on_skip
+
+class PictureSet:
+    """The readable pictures among `paths`. Each other one is left out, and reported once."""
+
+    def __init__(
+        self,
+        folder: Path,
+        paths: Sequence[Path],
+        device: torch.device,
+        reports: bool = True,
+        hold_out: bool = False,
+    ) -> None:
+        self.folder, self.device, self._reports = folder, device, reports
         self._unreadable: set[Path] = set()
-        found = [path for path in find_pictures(folder) if not is_report(path)]
-        self.paths = [path for path in found if self._attempt(picture_size, path)]
+        self.paths = [path for path in paths if self._attempt(picture_size, path)]
+        self.held_out = self.paths
+        """Every fortieth picture, for previews. A small set is left whole."""
+        if hold_out and len(self.paths) >= _HOLD_OUT_EVERY:
+            self.held_out = self.paths[::_HOLD_OUT_EVERY]
+            del self.paths[::_HOLD_OUT_EVERY]
         if not self.paths:
             raise self._empty()
 
@@ -47,14 +58,6 @@ class PictureSet:
         """Tells one set from another, wherever the folder has been moved to."""
         names = repr([path.relative_to(self.folder).as_posix() for path in self.paths])
         return f"{len(self.paths)} files ({zlib.crc32(names.encode()):08x})"
-
-    def hold_out(self) -> list[Path]:
-        """Set every fortieth picture aside for previews. A small set is left whole."""
-        if len(self.paths) < _HOLD_OUT_EVERY:
-            return self.paths
-        held = self.paths[::_HOLD_OUT_EVERY]
-        del self.paths[::_HOLD_OUT_EVERY]
-        return held
 
     def draw(self, rng: random.Random, paths: Sequence[Path] | None = None) -> Tensor:
         paths = paths or self.paths
@@ -73,30 +76,12 @@ class PictureSet:
                 return read(path)
             except ImpastoError as error:
                 self._unreadable.add(path)
-                self._on_skip(str(error))
+                if self._reports:
+                    logging.getLogger("impasto").warning("skipped: %s", error.message)
         return None
 
     def _empty(self) -> PictureError:
         return PictureError(f"cannot train on {self.folder}: it holds no readable picture")
-
-
-class Window(Generic[T]):
-    """An endless row of items that are costly to make, drawn from a span that slides along it."""
-
-    def __init__(self, make: Callable[[int], T], size: int, reuse: int) -> None:
-        self._size, self._reuse = size, reuse
-        self._make = make
-        self._held: dict[int, T] = {}
-
-    def __getitem__(self, index: int) -> T:
-        if index not in self._held:
-            if len(self._held) > self._size:
-                del self._held[min(self._held)]
-            self._held[index] = self._make(index)
-        return self._held[index]
-
-    def draw(self, sample: int, rng: random.Random) -> T:
-        return self[sample // self._reuse + rng.randrange(self._size)]
 
 
 def random_crop(picture: Tensor, side: int, zoom: float, rng: random.Random) -> Tensor:

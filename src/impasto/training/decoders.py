@@ -1,105 +1,75 @@
-"""Training the decoders of AdaIN and of style swap."""
+"""Training the decoder of AdaIN, or the inverse network of style swap."""
 
-from abc import abstractmethod
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from impasto.networks.decoder import LAYER, Autoencoder, Decoder, Restyle, adain_of, swap
-from impasto.networks.vgg import Vgg
+from impasto.losses.distances import relative_distance
+from impasto.losses.perceptual import grid_loss
+from impasto.methods.adain import adain
+from impasto.methods.swap import swap_for_decoder
+from impasto.networks.decoder import LAYER, Autoencoder, Decoder
 from impasto.ops.colour import Palette
-from impasto.ops.losses import relative_distance
-from impasto.ops.patches import patch_bank
-from impasto.training.data import PictureSet
-from impasto.training.many_styles import ManyStylesTask
-from impasto.training.objective import Target, grid_loss
-from impasto.training.settings import ManyStylesRecipe
+from impasto.ops.feature_patches import patch_bank
+from impasto.ops.statistics import mean_and_deviation
+from impasto.training.samples import StyleSamples
+from impasto.training.task import Task
 from impasto.weights.file import Stored, read_weights
-from impasto.weights.networks import fill, halved
+from impasto.weights.networks import fill, in_float16
 
 _TRAINING_PATCHES = 512
 _INVERTED_SIDE = 48
 _INVERSION_WEIGHT = 0.25
 
 
-class DecoderTask(ManyStylesTask):
+class DecoderTask(Task):
     network: Decoder
 
-    def __init__(
-        self,
-        recipe: ManyStylesRecipe,
-        photos: PictureSet,
-        paintings: PictureSet,
-        vgg: Vgg,
-        dtype: torch.dtype,
-    ) -> None:
-        super().__init__(recipe, photos, paintings, vgg, dtype)
-        self.network = Decoder().to(self.device)
-
-    @abstractmethod
-    def restyle(self, features: Tensor) -> Restyle:
-        """From the painting's features."""
+    def build(self) -> Decoder:
+        self.styles = StyleSamples(self.paintings, self.loss)
+        return Decoder()
 
     def start(self, init: Path | None) -> None:
         if init:
             fill(self.network, read_weights(init, self.name), init)
 
     def forward(self, samples: range) -> dict[str, Tensor]:
-        photos, noise = self.photos(samples)
-        styles = self.styles(samples)
-        paintings = torch.cat([style.painting for style in styles])
-        results = [
-            self._decode(photos[n, None], noise[n, None], paintings[n, None])
-            for n in range(len(styles))
-        ]
-        restyled, painted = (torch.cat(parts) for parts in zip(*results, strict=True))
-        losses = self.objective(
-            painted, photos, Target.join([style.target for style in styles]), samples
-        )
-        losses["grid"] = grid_loss(painted)
-        return losses | self.extra_losses(photos, paintings, restyled, noise)
+        (photos, noise), (paintings, target) = self.photos(samples), self.styles(samples)
+        results = map(self._decode, photos.split(1), noise.split(1), paintings.split(1))
+        restyled, painted = map(torch.cat, zip(*results, strict=True))
+        losses = self.loss(painted, photos, target, samples) | {"grid": grid_loss(painted)}
+        if self.name == "inverse":
+            losses["inversion"] = self._inversion(photos, paintings, restyled, noise)
+        return losses
 
-    def extra_losses(
-        self, photos: Tensor, paintings: Tensor, restyled: Tensor, noise: Tensor
-    ) -> dict[str, Tensor]:
-        return {}
-
-    def paint(self, photo: Tensor, noise: Tensor, painting: Tensor) -> Tensor:
-        return self._decode(photo, noise, painting)[1]
+    def preview(self, photo: Tensor, noise: Tensor, index: int) -> tuple[Tensor, Tensor]:
+        painting = self.styles.for_preview(index)
+        return painting, self._decode(photo, noise, painting)[1]
 
     def stored(self) -> Stored:
-        return Stored(self.name, {"layer": LAYER}, halved(self.network))
+        return Stored(self.name, {"layer": LAYER}, in_float16(self.network))
+
+    def _encode(self, pictures: Tensor) -> Tensor:
+        return self.loss.vgg(pictures, [LAYER])[LAYER]
 
     def _decode(self, photo: Tensor, noise: Tensor, painting: Tensor) -> tuple[Tensor, Tensor]:
-        restyle = self.restyle(self.vgg(painting, [LAYER])[LAYER])
-        network = Autoencoder(self.vgg, self.network, restyle, Palette.of(painting), self.dtype)
+        if self.name == "adain":
+            restyle = adain(*mean_and_deviation(self._encode(painting)))
+        else:
+            restyle = swap_for_decoder(patch_bank(self._encode(painting), 3, _TRAINING_PATCHES))
+        palette, dtype = Palette.of(painting), self.runtime.dtype
+        network = Autoencoder(self.loss.vgg, self.network, restyle, palette, dtype)
         features = network.encode(photo, Palette.of(photo))
         return features, network.decode(features, noise)
 
-
-class AdainTask(DecoderTask):
-    name = "adain"
-
-    def restyle(self, features: Tensor) -> Restyle:
-        return adain_of(features)
-
-
-class InverseTask(DecoderTask):
-    name = "inverse"
-
-    def restyle(self, features: Tensor) -> Restyle:
-        return swap(patch_bank(features, 3, _TRAINING_PATCHES))
-
-    def extra_losses(
-        self, photos: Tensor, paintings: Tensor, restyled: Tensor, noise: Tensor
-    ) -> dict[str, Tensor]:
+    def _inversion(
+        self, photos: Tensor, paintings: Tensor, swapped: Tensor, noise: Tensor
+    ) -> Tensor:
         """Chen and Schmidt's loss, on a corner of each photo, painting and swap."""
         side = min(_INVERTED_SIDE, photos.shape[2], paintings.shape[2]) // 8 * 8
         real = torch.cat([pictures[..., :side, :side] for pictures in (photos, paintings)])
-        features = torch.cat(
-            [self.vgg(real, [LAYER])[LAYER].float(), restyled[..., : side // 4, : side // 4]]
-        )
-        decoded = self.network(features.to(self.dtype), noise[..., :side, :side].repeat(3, 1, 1, 1))
-        error = relative_distance(self.vgg(decoded, [LAYER])[LAYER].float(), features)
-        return {"inversion": _INVERSION_WEIGHT * error.mean()}
+        features = torch.cat([self._encode(real).float(), swapped[..., : side // 4, : side // 4]])
+        noise = noise[..., :side, :side].repeat(3, 1, 1, 1)
+        decoded = self.network(features.to(self.runtime.dtype), noise)
+        return _INVERSION_WEIGHT * relative_distance(self._encode(decoded).float(), features)

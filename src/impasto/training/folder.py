@@ -14,7 +14,7 @@ from impasto.errors import OutputError, WeightsError
 from impasto.files import Inputs, Output
 from impasto.media.charts import draw_curves
 from impasto.media.write import write_image
-from impasto.training.settings import Run
+from impasto.options.training import RunOptions
 from impasto.weights.file import KINDS, Stored, read_weights, write_weights
 
 _OVERWRITE = "choose another name, or pass --overwrite"
@@ -30,19 +30,19 @@ def is_report(path: Path) -> bool:
 class RunFolder:
     """Refuses to lose anything. `checkpoint` is the one to go on from, if there is one."""
 
-    def __init__(self, output: Path, run: Run, inputs: Iterable[object]) -> None:
-        self.path = Path(run.workdir or f"{output}.run")
+    def __init__(self, output: Path, run: RunOptions, inputs: Iterable[object]) -> None:
+        self.path = Path(run["workdir"] or f"{output}.run")
         self.checkpoint_path = self.path / _CHECKPOINT
-        self._overwrite, self._inputs = run.overwrite, Inputs(inputs)
+        self._overwrite, self._inputs = run["overwrite"], Inputs(inputs)
         self._output = Output(output, self._inputs).check()
         if output.resolve() == self.checkpoint_path.resolve():
             raise OutputError(f"cannot write {output}: it is the run's checkpoint")
         self.checkpoint = self._read_checkpoint()
-        if run.workdir and not self.checkpoint:
+        if run["workdir"] and not self.checkpoint:
             for path in self.path.glob("*"):
                 if _REPORTS.fullmatch(path.name):
                     raise OutputError(f"cannot write {path}: it exists; choose another --workdir")
-        if self.checkpoint and self.checkpoint.record["finished"] and run.overwrite:
+        if self.checkpoint and self.checkpoint.record["finished"] and run["overwrite"]:
             self.checkpoint = None
         self._guard_output()
 

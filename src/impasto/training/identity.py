@@ -1,7 +1,7 @@
 """What tells one run's files from another's, wherever they have been moved to."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from impasto.files import reading
@@ -9,6 +9,7 @@ from impasto.media.read import read_picture
 from impasto.media.tensors import to_array, to_tensor
 from impasto.networks.style_model import at_style_size
 from impasto.ops.resample import scaled
+from impasto.weights.file import Stored
 
 
 def by_contents(paths: Sequence[Path]) -> str:
@@ -19,8 +20,21 @@ def by_contents(paths: Sequence[Path]) -> str:
     return f"{len(paths)} files ({total:08x})"
 
 
-def by_pixels(paths: Sequence[Path], at_style_area: bool) -> str:
-    """As the checkpoints of 0.4.0 name their paintings."""
+def migrate(
+    checkpoint: Stored, settings: Mapping[str, object], paintings: Sequence[Path], model: str | None
+) -> None:
+    """0.4.0 named a run's paintings by their pixels, and its --model by its path."""
+    if checkpoint.record["version"] == "0.4.0":
+        former = {
+            "paintings": _by_pixels(paintings, settings["task"] == "dumoulin"),
+            "model": model,
+        }
+        for name in former.keys() & settings.keys():
+            if checkpoint.config.get(name) == former[name]:
+                checkpoint.config[name] = settings[name]
+
+
+def _by_pixels(paths: Sequence[Path], at_style_area: bool) -> str:
     total = 0
     for path in paths:
         image = read_picture(path).on_white()

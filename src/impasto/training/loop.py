@@ -5,75 +5,56 @@ import time
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from PIL import Image
+from torch import nn
 
 from impasto.errors import DivergedError
 from impasto.media.sheets import draw_sheet
+from impasto.media.tensors import to_image
+from impasto.ops.resample import resize, scaled, size_of
+from impasto.options.training import RunOptions
 from impasto.progress import OnProgress, Progress
 from impasto.training.checkpoint import RunState, checkpoint_of, restore
 from impasto.training.folder import RunFolder
-from impasto.training.muon import Muon
-from impasto.training.settings import Recipe, Run
+from impasto.training.optimisers import make_optimisers, rate_factor
 from impasto.training.task import Task
 from impasto.training.workers import Workers
-from impasto.weights.shipped import resolve_init
-
-
-def make_optimisers(network: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
-    if recipe.optimizer == "adam":
-        return [torch.optim.Adam(network.parameters(), recipe.rate, fused=True)]
-    kernels: list[Tensor] = []
-    dense: list[Tensor] = []
-    rest: list[Tensor] = []
-    for name, parameter in network.named_parameters():
-        (kernels if "kernel" in name else dense if name.endswith(".weight") else rest).append(
-            parameter
-        )
-    # Adam moves all of a dense layer's weights at once, so their sum needs a gentler rate.
-    groups: list[dict[str, Any]] = [{"params": rest}, {"params": dense, "lr": recipe.rate / 3}]
-    adam = torch.optim.Adam(groups, recipe.rate, (0.9, 0.99), fused=True)
-    return [Muon(kernels, 16 * recipe.rate, decay=0.01), adam]
-
-
-def rate_factor(recipe: Recipe, step: int, done: float) -> float:
-    """A short warm-up, then level, then straight down to zero over the last 70%."""
-    if recipe.optimizer == "adam":
-        return 1.0
-    return min(1.0, (step + 1) / 20, (1 - done) / 0.7)
 
 
 def train(
     task: Task,
     settings: dict[str, Any],
-    run: Run,
+    run: RunOptions,
     folder: RunFolder,
     workers: Workers,
     on_progress: OnProgress,
 ) -> None:
     recipe, optimisers = task.recipe, make_optimisers(task.network, task.recipe)
-    if folder.checkpoint:
-        state = restore(folder.checkpoint_path, folder.checkpoint, task, optimisers)
-    else:
-        state = RunState()
-        task.start(resolve_init(run.init, task.name))
+    stored = folder.checkpoint
+    state = restore(folder.checkpoint_path, stored, task, optimisers) if stored else RunState()
     model = workers.wrap(task)
     groups = [group for optimiser in optimisers for group in optimiser.param_groups]
     rates = [group["lr"] for group in groups]
 
     def share_done() -> float:
-        return state.step / run.steps if run.steps else state.seconds / 60 / (run.minutes or 1)
+        return (
+            state.step / run["steps"]
+            if run["steps"]
+            else state.seconds / 60 / (run["minutes"] or 1)
+        )
 
     @torch.no_grad()
     def save() -> None:
         if workers.rank == 0:
             checkpoint = checkpoint_of(settings, state, task, optimisers)
-            folder.save(checkpoint, task.stored(), state.losses, draw_sheet(task.preview(), 4))
+            folder.save(checkpoint, task.stored(), state.losses, _previews(task))
 
     last_saved, clock = state.seconds, time.monotonic()
     while share_done() < 1:
         for group, rate in zip(groups, rates, strict=True):
             group["lr"] = rate * rate_factor(recipe, state.step, share_done())
-        losses = model(workers.share(state.step, recipe.batch))
+        terms = model(workers.share(state.step, recipe.batch))
+        losses = {name: term.mean() for name, term in terms.items()}
         torch.stack([*losses.values()]).sum().backward()
         limit = 1.0 if recipe.optimizer == "muon" else math.inf
         norm = nn.utils.clip_grad_norm_(task.network.parameters(), limit)
@@ -93,7 +74,7 @@ def train(
 
         state.seconds += elapsed
         state.log(dict(zip(losses, values[1:], strict=True)))
-        if share_done() < 1 and state.seconds - last_saved >= run.save_every:
+        if share_done() < 1 and state.seconds - last_saved >= run["save_every"]:
             last_saved, state.finished = state.seconds, False
             save()
         recent = {name: sum(row[-50:]) / len(row[-50:]) for name, row in state.losses.items()}
@@ -102,3 +83,14 @@ def train(
 
     state.finished = True
     save()
+
+
+def _previews(task: Task) -> Image.Image:
+    """Four results, each with its painting in the corner."""
+    cells = []
+    for index in range(4):
+        painting, painted = task.preview(*task.photos.for_preview(index), index)
+        image, size = to_image(painted), size_of(painting)
+        image.paste(to_image(resize(painting, scaled(size, image.width / 3.5 / max(size)))))
+        cells.append(("", image))
+    return draw_sheet(cells, 4)

@@ -3,43 +3,31 @@
 from dataclasses import asdict
 from pathlib import Path
 
-import torch
 from torch import Tensor
 
 from impasto.errors import WeightsError
+from impasto.losses.edges import paint_with_edge_loss
+from impasto.losses.perceptual import grid_loss
 from impasto.networks.meta import MetaConfig, MetaNetwork
 from impasto.networks.published import PublishedMeta
 from impasto.networks.style_model import StyleModel
 from impasto.networks.summary import Summary
-from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette
-from impasto.training.data import PictureSet
-from impasto.training.edges import paint_with_edge_loss
-from impasto.training.many_styles import ManyStylesTask
-from impasto.training.objective import Target
-from impasto.training.settings import MetaRecipe
+from impasto.training.samples import StyleSamples
+from impasto.training.task import Task
 from impasto.weights.file import Stored, read_weights
-from impasto.weights.networks import fill, store_meta
+from impasto.weights.networks import fill, in_float16
 
 _FIT_STYLES = 256
 
 
-class MetaTask(ManyStylesTask):
-    name = "meta"
-    recipe: MetaRecipe
+class MetaTask(Task):
     network: MetaNetwork
 
-    def __init__(
-        self,
-        recipe: MetaRecipe,
-        photos: PictureSet,
-        paintings: PictureSet,
-        vgg: Vgg,
-        dtype: torch.dtype,
-    ) -> None:
-        super().__init__(recipe, photos, paintings, vgg, dtype)
-        self.config = MetaConfig(recipe.network, recipe.style_input, recipe.width)
-        self.network = self.config.build().to(self.device)
+    def build(self) -> MetaNetwork:
+        self.styles = StyleSamples(self.paintings, self.loss)
+        self.config = MetaConfig(self.recipe.network, self.recipe.style_input, self.recipe.width)
+        return self.config.build()
 
     def start(self, init: Path | None) -> None:
         if init:
@@ -51,22 +39,28 @@ class MetaTask(ManyStylesTask):
             fill(self.network, stored, init)
         elif not isinstance(self.network, PublishedMeta):
             count = min(self.recipe.window, _FIT_STYLES)
-            self.network.fit(Summary.join([self.window[i].target.full for i in range(count)]))
+            self.network.fit(
+                Summary.join([self.styles.window[i].target.full for i in range(count)])
+            )
 
     def forward(self, samples: range) -> dict[str, Tensor]:
-        photos, noise = self.photos(samples)
-        target = Target.join([style.target for style in self.styles(samples)])
+        (photos, noise), (_, target) = self.photos(samples), self.styles(samples)
         model = self._generate(target.full)
         painted, edge = paint_with_edge_loss(model, photos, noise, self.recipe.edge_weight)
-        return self.objective(painted, photos, target, samples) | edge
+        losses = self.loss(painted, photos, target, samples) | edge
+        if self.recipe.network == "factored" and self.recipe.objective == "relative":
+            # It takes no noise, so in plain areas its strides are all that it can draw with.
+            losses["grid"] = 2 * grid_loss(painted, model.multiple)
+        return losses
 
-    def paint(self, photo: Tensor, noise: Tensor, painting: Tensor) -> Tensor:
-        return self._generate(Summary.of(self.vgg, painting))(photo, Palette.of(photo), noise)
+    def preview(self, photo: Tensor, noise: Tensor, index: int) -> tuple[Tensor, Tensor]:
+        painting = self.styles.for_preview(index)
+        model = self._generate(Summary.of(self.loss.vgg, painting))
+        return painting, model(photo, Palette.of(photo), noise)
 
     def stored(self) -> Stored:
-        return store_meta(self.network, self.config)
+        return Stored("meta", asdict(self.config), in_float16(self.network))
 
     def _generate(self, summary: Summary) -> StyleModel:
-        return StyleModel(
-            self.network.architecture, self.network(summary), summary.palette, self.dtype
-        )
+        weights = self.network(summary)
+        return StyleModel(self.network.architecture, weights, summary.palette, self.runtime.dtype)

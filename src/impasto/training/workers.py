@@ -3,20 +3,20 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 import torch.distributed as distributed
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from impasto.devices import pick_device
 from impasto.errors import OptionError
+from impasto.runtime.context import Runtime
 
 
 @dataclass(frozen=True)
 class Workers:
-    device: torch.device
+    runtime: Runtime
     rank: int = 0
     count: int = 1
 
@@ -37,10 +37,10 @@ class Workers:
 
 
 @contextmanager
-def join_workers(device_name: str) -> Iterator[Workers]:
-    device = pick_device(device_name)
+def join_workers(runtime: Runtime) -> Iterator[Workers]:
+    device = runtime.device
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
-        yield Workers(device)
+        yield Workers(runtime)
         return
     if device.type == "cuda":
         wanted, present = int(os.environ["LOCAL_WORLD_SIZE"]), torch.cuda.device_count()
@@ -53,6 +53,8 @@ def join_workers(device_name: str) -> Iterator[Workers]:
         torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        yield Workers(device, distributed.get_rank(), distributed.get_world_size())
+        yield Workers(
+            replace(runtime, device=device), distributed.get_rank(), distributed.get_world_size()
+        )
     finally:
         distributed.destroy_process_group()

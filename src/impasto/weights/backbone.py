@@ -44,7 +44,11 @@ def cache_folder() -> Path:
 
 
 def load_vgg(
-    backbone: str, device: torch.device, dtype: torch.dtype, on_progress: OnProgress = ignore
+    backbone: str,
+    device: torch.device,
+    dtype: torch.dtype,
+    integers: bool = False,
+    on_progress: OnProgress = ignore,
 ) -> Vgg:
     """`backbone` is vgg16, vgg19, or a safetensors file in torchvision's convention."""
     path = cache_folder() / f"{backbone}.safetensors" if backbone in HOSTED else Path(backbone)
@@ -53,31 +57,24 @@ def load_vgg(
             path.parent.mkdir(parents=True, exist_ok=True)
         output = Output(path).check()
         write_weights(Stored("vgg", {}, _download(backbone, on_progress)), output)
-    return _load(path, last_changed(path), backbone in HOSTED, device, dtype)
-
-
-def load_vgg16(
-    backbone: str, device: torch.device, dtype: torch.dtype, on_progress: OnProgress = ignore
-) -> Vgg:
-    """For trained networks, which know only VGG-16's features."""
-    if (
-        backbone == "vgg19"
-        or (vgg := load_vgg(backbone, device, dtype, on_progress)).name != "vgg16"
-    ):
-        raise WeightsError(f"cannot use {backbone}: trained networks need VGG-16")
-    return vgg
+    return _load(path, last_changed(path), backbone in HOSTED, device, dtype, integers)
 
 
 @lru_cache(maxsize=2)
 def _load(
-    path: Path, changed: int | None, cached: bool, device: torch.device, dtype: torch.dtype
+    path: Path,
+    changed: int | None,
+    cached: bool,
+    device: torch.device,
+    dtype: torch.dtype,
+    integers: bool,
 ) -> Vgg:
     with torch.inference_mode(False):
         if cached:
             try:
                 tensors = read_weights(path, "vgg").tensors
             except WeightsError as error:
-                raise WeightsError(f"{error}; delete it to download it again") from error
+                raise WeightsError(f"{error.message}; delete it to download it again") from error
         else:
             tensors = {
                 k: t for k, t in read_safetensors(path)[0].items() if k.startswith("features.")
@@ -87,7 +84,7 @@ def _load(
         shapes = {name: tuple(tensor.shape) for name, tensor in tensors.items()}
         for name in DEPTHS:
             if shapes == tensor_shapes(name):
-                return Vgg(name, tensors, device, dtype)
+                return Vgg(name, tensors, device, dtype, integers)
     raise WeightsError(f"cannot use {path}: it is not VGG-16 or VGG-19 with torchvision's names")
 
 

@@ -1,7 +1,6 @@
 """Networks to and from their files."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,13 +9,18 @@ from torch import Tensor, nn
 
 from impasto.networks.decoder import Decoder
 from impasto.networks.meta import MetaConfig, MetaNetwork
-from impasto.networks.style_model import StyleModel
+from impasto.networks.style_model import ARCHITECTURES, StyleModel
 from impasto.networks.transformation import Learned, layers
 from impasto.ops.colour import Palette
+from impasto.options.painting import FileName
 from impasto.weights.file import Stored, last_changed, read_weights, rebuilding
 
 
-def halved(network: nn.Module) -> dict[str, Tensor]:
+def shipped(name: str) -> Path:
+    return Path(__file__).parent / "data" / f"{name}.safetensors"
+
+
+def in_float16(network: nn.Module) -> dict[str, Tensor]:
     """Float16 halves the file, and its rounding does not show in a picture."""
     return {name: tensor.half() for name, tensor in network.state_dict().items()}
 
@@ -26,10 +30,6 @@ def fill(network: nn.Module, stored: Stored, path: Path) -> None:
         if not all(tensor.isfinite().all() for tensor in stored.tensors.values()):
             raise ValueError("not finite")
         network.load_state_dict(stored.tensors)
-
-
-def store_meta(network: nn.Module, config: MetaConfig) -> Stored:
-    return Stored("meta", asdict(config), halved(network))
 
 
 def read_meta(path: Path, device: torch.device) -> MetaNetwork:
@@ -46,7 +46,8 @@ def _read_meta(path: Path, changed: int | None, device: torch.device) -> MetaNet
     return network.to(device).requires_grad_(False)
 
 
-def read_decoder(path: Path, kind: str, device: torch.device) -> Decoder:
+def read_decoder(own: FileName | None, kind: str, device: torch.device) -> Decoder:
+    path = Path(own or shipped(kind))
     stored = read_weights(path, kind)
     with torch.random.fork_rng([]):
         decoder = Decoder()
@@ -56,15 +57,15 @@ def read_decoder(path: Path, kind: str, device: torch.device) -> Decoder:
 
 def store_style(model: StyleModel) -> Stored:
     palette = {"palette.mean": model.palette.mean, "palette.covariance": model.palette.covariance}
-    return Stored("style", {"architecture": model.architecture}, {**model.weights, **palette})
+    return Stored("style", {"architecture": model.architecture.name}, {**model.weights, **palette})
 
 
-def read_style(path: Path) -> StyleModel:
+def read_style_file(path: Path) -> StyleModel:
     stored = read_weights(path, "style")
     with rebuilding(path):
         weights = {name: tensor.float() for name, tensor in stored.tensors.items()}
         palette = Palette(weights.pop("palette.mean"), weights.pop("palette.covariance"))
-        model = StyleModel(stored.config["architecture"], weights, palette)
+        model = StyleModel(ARCHITECTURES[stored.config["architecture"]], weights, palette)
         # A trial run finds missing tensors and wrong shapes while the file can still be named.
         blank = torch.zeros(1, 3, 16, 16)
         if not model(blank, Palette.of(blank), blank[:, :1]).isfinite().all():
@@ -72,7 +73,8 @@ def read_style(path: Path) -> StyleModel:
     return model
 
 
-def store_named_styles(network: Learned, width: int, names: Sequence[str]) -> Stored:
+def store_named_styles(network: Learned, names: Sequence[str]) -> Stored:
+    width = len(network.kernels["first"])
     return Stored("styles", {"width": width, "names": list(names)}, network.state_dict())
 
 

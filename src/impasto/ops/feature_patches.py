@@ -54,7 +54,7 @@ def nearest_patches(features: Tensor, bank: Tensor, stride: int) -> Tensor:
     return torch.cat(found)
 
 
-def _matches(features: Tensor, bank: Tensor, stride: int) -> Iterator[tuple[slice, slice, Tensor]]:
+def matches(features: Tensor, bank: Tensor, stride: int) -> Iterator[tuple[slice, slice, Tensor]]:
     """For each place in a patch: the positions it covers, and the matched values there."""
     nearest, side = nearest_patches(features, bank, stride), bank.shape[-1]
     for i in range(side):
@@ -64,26 +64,11 @@ def _matches(features: Tensor, bank: Tensor, stride: int) -> Iterator[tuple[slic
             yield rows, columns, bank[:, :, i, j][nearest].permute(2, 0, 1)
 
 
-def swap_patches(features: Tensor, bank: Tensor, stride: int = 1) -> Tensor:
-    """Replace every patch by its nearest in the bank, and average where they overlap."""
-    height, width = size_of(features)
-    # Padded by whole strides all round, so the edges are covered like the middle.
-    before = bank.shape[-1] // 2 // stride * stride
-    after = bank.shape[-1] - 1 - before
-    padded = F.pad(features, (before, after, before, after), "replicate")
-    total = torch.zeros_like(padded, dtype=torch.float32)
-    cover = total.new_zeros(size_of(padded))
-    for rows, columns, values in _matches(padded, bank, stride):
-        total[0, :, rows, columns] += values
-        cover[rows, columns] += 1
-    return (total / cover)[..., before : before + height, before : before + width]
-
-
 def patch_error(features: Tensor, bank: Tensor, stride: int = 1) -> Tensor:
     """Σ ‖patch − nearest patch‖², and the number of values summed."""
     features = pad_to(features, bank.shape[-1])
     error, count = features.new_zeros((), dtype=torch.float32), 0
-    for rows, columns, values in _matches(features, bank, stride):
+    for rows, columns, values in matches(features, bank, stride):
         error = error + (features[0, :, rows, columns].float() - values).square().sum()
         count += values.numel()
     return torch.stack([error, error.new_tensor(count)])

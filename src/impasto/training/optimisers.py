@@ -1,10 +1,12 @@
-"""Muon (Jordan and others, 2024) for stacks of matrices, which torch.optim.Muon does not take."""
+"""Training's step rules. Muon (Jordan and others, 2024) here takes stacks, unlike torch's."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+from impasto.options.training import Recipe
 
 # A stack is a shared kernel and then its bases. Those are weighted by small coefficients, so at
 # one rate for all, what differs between styles would be learned last.
@@ -82,3 +84,26 @@ def _updated_whitener(state: dict[str, Tensor], gradient: Tensor) -> Tensor:
     if seen in (1, 4, 16) or seen % _REFRESH_STEPS == 0:
         state["whitener"] = whitener(state["covariance"], seen)
     return state["whitener"]
+
+
+def make_optimisers(network: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
+    if recipe.optimizer == "adam":
+        return [torch.optim.Adam(network.parameters(), recipe.rate, fused=True)]
+    kernels: list[Tensor] = []
+    dense: list[Tensor] = []
+    rest: list[Tensor] = []
+    for name, parameter in network.named_parameters():
+        (kernels if "kernel" in name else dense if name.endswith(".weight") else rest).append(
+            parameter
+        )
+    # Adam moves all of a dense layer's weights at once, so their sum needs a gentler rate.
+    groups: list[dict[str, Any]] = [{"params": rest}, {"params": dense, "lr": recipe.rate / 3}]
+    adam = torch.optim.Adam(groups, recipe.rate, (0.9, 0.99), fused=True)
+    return [Muon(kernels, 16 * recipe.rate, decay=0.01), adam]
+
+
+def rate_factor(recipe: Recipe, step: int, done: float) -> float:
+    """A short warm-up, then level, then straight down to zero over the last 70%."""
+    if recipe.optimizer == "adam":
+        return 1.0
+    return min(1.0, (step + 1) / 20, (1 - done) / 0.7)

@@ -2,8 +2,6 @@
 
 import logging
 import re
-import threading
-from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
@@ -52,26 +50,3 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 def has_fast_int8(device: torch.device) -> bool:
     vectors = torch.cpu.get_capabilities().get("avx2", False)
     return device.type == "cpu" and bool(vectors) and torch.backends.mkldnn.is_available()
-
-
-def float_type(device: torch.device, precision: str = "auto") -> torch.dtype:
-    """The type that painting networks and decoders run in."""
-    wanted = has_fast_bfloat16(device) if precision == "auto" else precision == "bfloat16"
-    return torch.bfloat16 if wanted else torch.float32
-
-
-def takes_int8(device: torch.device, precision: str) -> bool:
-    return precision == "auto" and has_fast_int8(device)
-
-
-def vgg_type(device: torch.device, precision: str = "auto") -> torch.dtype:
-    """The type that VGG runs in when it is asked for many gradients."""
-    return torch.int8 if takes_int8(device, precision) else float_type(device, precision)
-
-
-_ONE_THREAD = threading.RLock()
-
-
-def turn_on(device: torch.device) -> AbstractContextManager[object]:
-    """Held around work on a device: two threads at once on MPS end the process."""
-    return _ONE_THREAD if device.type == "mps" else nullcontext()

@@ -13,10 +13,10 @@ from torch import Tensor
 
 from impasto.networks import compact
 from impasto.networks.int8 import Kernel
-from impasto.networks.shared_norm import SharedNorm
 from impasto.networks.style_model import StyleModel
 from impasto.ops.colour import Palette, affine
 from impasto.ops.tiles import spans
+from impasto.runtime.statistics import SharedNorm
 
 # How many deviations of a typical channel, and of the whitened photo, the bytes span.
 _SPREAD, _INPUT_SPREAD = 14.0, 5.0
@@ -60,42 +60,39 @@ class Int8Model:
         return Int8Model, (self._model,)
 
     def __call__(self, photos: Tensor, source: Palette, noise: Tensor, norm: SharedNorm) -> Tensor:
-        def layer(
-            name: str, features: Levels, stride: int = 1, onto: Levels | None = None
-        ) -> Levels:
-            kernel, margin = self._kernels[name], int(name in _LAST_LAYERS)
+        # Pooling by halves from the finest spots, which is cheaper than each from the noise.
+        spots = {4: F.avg_pool2d(noise, 4, divisor_override=4)}
+        spots[8] = F.avg_pool2d(spots[4], 2, divisor_override=2)
+
+        def execute(layer: compact.Layer, features: Levels, skip: Levels | None) -> Levels:
+            name, kernel = layer.name, self._kernels[layer.name]
+            margin = int(name in _LAST_LAYERS)
+            stride = 2 if layer is compact.GRAPH[0] else layer.stride
             if not margin:
                 features = features.padded((kernel.side - 1) // 2)
             gain, bias = self._weights[f"{name}.gain"], self._weights[f"{name}.bias"]
             scale, shift = norm.factors(name, lambda: _sample(kernel, features, stride), gain, bias)
-            size = float(gain.square().mean().sqrt()) * _SPREAD
-            signed = name.startswith("up") or name.endswith("b")
-            return _convolve(kernel, features, size, signed, scale, shift, onto, stride, margin)
+            onto = None if layer.doubles else skip
+            if layer.noise:
+                size = float(self._weights[f"{name}.noise"].abs().max()) * _INPUT_SPREAD
+                onto = _convolve(
+                    self._kernels[f"{name}.noise"], _noise_levels(spots[layer.noise]), size, True
+                )
+            size, signed = (
+                float(gain.square().mean().sqrt()) * _SPREAD,
+                layer.doubles or not layer.relu,
+            )
+            result = _convolve(kernel, features, size, signed, scale, shift, onto, stride, margin)
+            return self._double(layer, result, skip) if layer.doubles else result
 
-        def noisy(name: str, features: Levels, coarse: Tensor) -> Levels:
-            size = float(self._weights[f"{name}.noise"].abs().max()) * _INPUT_SPREAD
-            spots = _convolve(self._kernels[f"{name}.noise"], _noise_levels(coarse), size, True)
-            return layer(name, features, 2, onto=spots)
+        return self._finish(compact.run_graph(_input_levels(photos, source, noise), execute))
 
-        def residual(name: str, features: Levels) -> Levels:
-            return layer(f"{name}b", layer(f"{name}a", features), onto=features)
-
-        def merge(name: str, coarse: Levels, skip: Levels) -> Levels:
-            """Doubling bilinearly is repeating each pixel, and then a blur."""
-            low = layer(name, coarse)
-            repeated = replace(low, values=F.interpolate(low.values, scale_factor=2.0))
-            margin = int(name == "up2")
-            repeated = repeated if margin else repeated.padded(1)
-            blur = self._kernels[f"{name}.blur"]
-            return _convolve(blur, repeated, 127 * low.step, False, onto=skip, margin=margin)
-
-        noise4 = F.avg_pool2d(noise, 4, divisor_override=4)
-        half = layer("down2", _input_levels(photos, source, noise), 2)
-        quarter = noisy("down4", half, noise4)
-        eighth = noisy("down8", quarter, F.avg_pool2d(noise4, 2, divisor_override=2))
-        eighth = residual("deep2", residual("deep1", eighth))
-        quarter = residual("mid4", merge("up4", eighth, quarter))
-        return self._finish(layer("up1", layer("mid2", merge("up2", quarter, half))))
+    def _double(self, layer: compact.Layer, low: Levels, skip: Levels | None) -> Levels:
+        """Doubling bilinearly is repeating each pixel, and then a blur."""
+        repeated = replace(low, values=F.interpolate(low.values, scale_factor=2.0))
+        margin, blur = int(layer.name == "up2"), self._kernels[f"{layer.name}.blur"]
+        repeated = repeated if margin else repeated.padded(1)
+        return _convolve(blur, repeated, 127 * low.step, not layer.relu, onto=skip, margin=margin)
 
     def _finish(self, half: Levels) -> Tensor:
         """Full size is held as 2 × 2 blocks in the channels, in bands that stay in cache."""
@@ -116,19 +113,24 @@ class Int8Model:
 
     @cached_property
     def _kernels(self) -> dict[str, Kernel]:
-        weights = {name: self._weights[f"{name}.kernel"] for name in compact.LAYERS}
-        # On the pixels themselves, so that they need not be unshuffled.
+        weights = {
+            n.name: self._weights[f"{n.name}.kernel"] for n in (*compact.GRAPH, compact.OUTPUT)
+        }
+        # On the pixels themselves, at twice the stride, so that they need not be unshuffled.
         weights["down2"] = F.pixel_shuffle(weights["down2"], 2)
-        for name in compact.NOISY:
-            weights[f"{name}.noise"] = self._weights[f"{name}.noise"].view(-1, 1, 1, 1)
         weights["double"] = _doubling_into_blocks(weights["output"].shape[1])
         colours = self._model.palette.root()[0] * self._weights["output.gain"]
         weights["output"] = _on_blocks(torch.einsum("co,oihw->cihw", colours, weights["output"]))
         kernels = {name: Kernel(weight) for name, weight in weights.items()}
         taps = torch.tensor([0.25, 0.5, 0.25])
-        for name in ("up4", "up2"):
-            channels = compact.LAYERS[name].outputs
-            kernels[f"{name}.blur"] = Kernel(taps.outer(taps).repeat(channels, 1, 1, 1), channels)
+        for layer in compact.GRAPH:
+            name, channels = layer.name, layer.conv.outputs
+            if layer.noise:
+                kernels[f"{name}.noise"] = Kernel(self._weights[f"{name}.noise"].view(-1, 1, 1, 1))
+            if layer.doubles:
+                kernels[f"{name}.blur"] = Kernel(
+                    taps.outer(taps).repeat(channels, 1, 1, 1), channels
+                )
         return kernels
 
 

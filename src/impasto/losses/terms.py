@@ -3,17 +3,28 @@
 Sums add up across blocks, which is what lets a print-size gradient be exact in little memory.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
 
+from impasto.losses.distances import (
+    TINY,
+    centred,
+    content_sums,
+    cosine_distance,
+    gram_distance,
+    relative_distance,
+)
+from impasto.networks.vgg import Vgg
 from impasto.ops.colour import weighted_sum
+from impasto.ops.feature_patches import patch_error, pooled_bank
 from impasto.ops.histograms import channel_quantiles, match_histograms
-from impasto.ops.losses import TINY, gram_distance, relative_distance
-from impasto.ops.patches import patch_error, pooled_bank
 from impasto.ops.statistics import channel_mean, gram, moments
+from impasto.runtime.blocks import features_of
+from impasto.styles import StyleBlend
 
 Region = tuple[slice, slice]
 _MRF_SIDE, _MRF_STRIDE, _MRF_PATCHES = 3, 2, 2048
@@ -29,6 +40,11 @@ class Term:
     loss: Callable[[Tensor, int], Tensor]
     """From the sums over all regions, and the number of positions."""
 
+    def __call__(self, features: Tensor) -> Tensor:
+        """Weighted, on a whole map."""
+        whole = slice(None), slice(None)
+        return self.weight * self.loss(self.sums(features, whole), _count(features))
+
 
 def _count(features: Tensor) -> int:
     return features.shape[2] * features.shape[3]
@@ -36,19 +52,14 @@ def _count(features: Tensor) -> int:
 
 def content_cosine(layer: str, weight: float, target: Tensor) -> Term:
     """1 − the cosine with the target, each channel centred."""
-    centred = target.float() - channel_mean(target)[..., None, None]
-    size = centred.square().sum() + TINY
-
-    def sums(features: Tensor, region: Region) -> Tensor:
-        values = features.float()
-        totals = torch.stack([values.square().sum(), (values * centred[..., *region]).sum()])
-        return torch.cat([totals, values.sum((0, 2, 3))])
-
-    def loss(total: Tensor, count: int) -> Tensor:
-        spread = (total[0] - total[2:].square().sum() / count).clamp_min(0) + TINY
-        return 1 - total[1] * (spread * size).rsqrt()
-
-    return Term(layer, weight, sums, loss)
+    target = centred(target)
+    energy = target.square().sum()
+    return Term(
+        layer,
+        weight,
+        lambda features, region: content_sums(features, target[..., *region]),
+        lambda total, count: cosine_distance(total, count, energy)[0],
+    )
 
 
 def content_squared(layer: str, weight: float, target: Tensor) -> Term:
@@ -142,16 +153,25 @@ def mrf_term(
     return _error_term(layer, weight, lambda f: patch_error(f, bank, _MRF_STRIDE), energy, squared)
 
 
-def style_term(
+def style_terms(
+    vgg: Vgg,
     kind: str,
-    layer: str,
-    weight: float,
-    styles: Sequence[Tensor],
-    shares: Sequence[float],
-    squared: bool,
-) -> Term:
-    if kind in ("histogram", "mrf"):
-        return (mrf_term if kind == "mrf" else histogram_term)(
-            layer, weight, styles, shares, squared
-        )
-    return statistic_term(kind, layer, weight, styles, shares, squared)
+    layers: Mapping[str, float],
+    styles: StyleBlend,
+    weight: float = 1.0,
+    squared: bool = False,
+) -> list[Term]:
+    """One term for each layer. Their weights are scaled to add up to `weight`."""
+    found = [features_of(vgg, painting, layers) for painting in styles.paintings]
+    make, total = STYLE_TERMS[kind], sum(layers.values())
+    return [
+        make(name, weight * share / total, [maps[name] for maps in found], styles.shares, squared)
+        for name, share in layers.items()
+    ]
+
+
+STYLE_TERMS: Mapping[str, Callable[[str, float, Sequence[Tensor], Sequence[float], bool], Term]] = {
+    "histogram": histogram_term,
+    "mrf": mrf_term,
+    **{kind: partial(statistic_term, kind) for kind in ("gram", "meanvar", "coral")},
+}

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from impasto.networks.generated import instance_norm, rescale, scale_and_shift
 from impasto.networks.style_model import StyleModel
-from impasto.networks.tiling import BORDER
 from impasto.ops.colour import Palette
+from impasto.ops.resample import BORDER
 
 _CELL, _LARGEST_MIDDLE = 4, 112
 

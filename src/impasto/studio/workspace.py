@@ -1,7 +1,7 @@
 """What the studio's controls do, apart from HTTP."""
 
 import io
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -11,14 +11,14 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field
 
 from impasto.api import Painter, prepare
-from impasto.export import to_onnx
+from impasto.jobs.export import to_onnx
 from impasto.media.read import Picture, read_stream, result_size
-from impasto.media.write import Result, encode_result
-from impasto.methods.table import Finish, Hardware
-from impasto.networks.style_model import StyleModel
+from impasto.media.write import Result, encode_image
+from impasto.options.painting import HardwareOptions, KeepColor
 from impasto.progress import OnProgress, ignore
 from impasto.studio.store import Store
 from impasto.studio.work import File
+from impasto.style_network import StyleNetwork
 
 QUICK_SIDE, SHARP_SIDE = 512, 1024
 _KEPT_PICTURES = 12
@@ -34,7 +34,7 @@ class Controls(BaseModel):
     blend: list[float] | None = None
     strength: float = 1.0
     brush: float = Field(1.0, ge=0.5)
-    keep_color: str | None = None
+    keep_color: KeepColor | None = None
     method: Literal["meta", "gatys"] = "meta"
     sharp: bool = False
 
@@ -47,18 +47,13 @@ class Upload:
     sharp: Picture
 
 
-def as_png(result: Result) -> File:
-    return File(encode_result(result, Path("painting.png")), "image/png")
+def as_png(image: Image.Image) -> File:
+    return File(encode_image(image, Path("painting.png")), "image/png")
 
 
-def image_as_png(image: Image.Image) -> File:
-    alpha = image.getchannel("A") if image.mode == "RGBA" else None
-    return as_png(Result(np.asarray(image.convert("RGB")), alpha))
-
-
-class Easel:
-    def __init__(self, hardware: Hardware) -> None:
-        self._hardware = asdict(hardware)
+class Workspace:
+    def __init__(self, hardware: HardwareOptions) -> None:
+        self._hardware = hardware
         self.uploads: Store[Upload] = Store(_KEPT_PICTURES)
         # Kept, so that moving a slider does not run VGG again.
         self._network = lru_cache(_KEPT_PICTURES)(self._generate)
@@ -74,7 +69,7 @@ class Easel:
 
     def original(self, name: str) -> File:
         picture = self.uploads[name].sharp
-        return as_png(Result(np.asarray(picture.rgb), picture.alpha))
+        return as_png(Result(np.asarray(picture.rgb), picture.alpha).image())
 
     def preview(self, controls: Controls, on_progress: OnProgress = ignore) -> File:
         upload = self.uploads[controls.photo]
@@ -96,12 +91,13 @@ class Easel:
         )
 
     def _paint(self, picture: Picture, controls: Controls, on_progress: OnProgress) -> File:
-        finish = Finish(strength=controls.strength)
-        return as_png(self._painter(controls, on_progress).render(picture, finish))
+        return as_png(self._painter(controls, on_progress)(picture, strength=controls.strength))
 
     def _painter(self, controls: Controls, on_progress: OnProgress) -> Painter:
         colours = controls.keep_color
-        styles: list[Picture | StyleModel] = [self.uploads[name].sharp for name in controls.styles]
+        styles: list[Picture | StyleNetwork] = [
+            self.uploads[name].sharp for name in controls.styles
+        ]
         if controls.method == "meta":
             recoloured = colours in ("cholesky", "sqrt")
             photo = controls.photo if recoloured else None
@@ -117,6 +113,8 @@ class Easel:
             **self._hardware,
         )
 
-    def _generate(self, painting: str, colours: str | None, photo: str | None) -> StyleModel:
+    def _generate(
+        self, painting: str, colours: KeepColor | None, photo: str | None
+    ) -> StyleNetwork:
         painter = prepare(self.uploads[painting].sharp, keep_color=colours, **self._hardware)
         return painter.network(self.uploads[photo].quick if photo else None)

@@ -6,18 +6,15 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from impasto.networks.shared_norm import SharedNorm, Statistics
 from impasto.ops.colour import Palette
 from impasto.ops.noise import noise_at, noise_tables
-from impasto.ops.resample import mirrored, size_of
+from impasto.ops.resample import BORDER, mirrored, size_of
 from impasto.ops.tiles import Span, round_up, spans
+from impasto.runtime.statistics import SharedNorm, Statistics
 
 # Up to 1080p a picture is run in one piece. Above, statistics come from a grid of samples.
 WHOLE_PIXELS = 2_200_000
 TILE = 896
-# Pictures are painted inside a mirrored frame. At a bare edge, the thin dark line that scans
-# often have would pass for a large dark thing, and get a halo.
-BORDER = 16
 _SAMPLES, _SAMPLE_SIDE = 36, 160
 
 

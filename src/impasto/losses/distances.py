@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.ops.colour import Palette
-from impasto.ops.resample import averaged
+from impasto.ops.colour import Palette, colour_quantiles
+from impasto.ops.statistics import channel_mean
 
 # Keeps a relative distance finite for a flat painting, whose statistics are nearly zero.
 TINY = 1e-3
@@ -47,36 +47,36 @@ def sampled_distance(first: Tensor, second: Tensor, target: Tensor, trust: float
     return (torch.maximum(squared - trust * error, squared / 10) + 1e-12).sqrt() / (size + TINY)
 
 
+def centred(features: Tensor) -> Tensor:
+    return features.float() - channel_mean(features)[..., None, None]
+
+
+def content_sums(features: Tensor, target: Tensor) -> Tensor:
+    """Σ F², Σ F P and each channel's Σ F, for a centred target P. They add up over blocks."""
+    values = features.float()
+    products = [values.square().sum((1, 2, 3)), (values * target).sum((1, 2, 3))]
+    return torch.cat([torch.stack(products, 1), values.sum((2, 3))], 1)
+
+
+def cosine_distance(sums: Tensor, count: int, energy: Tensor) -> Tensor:
+    """From `content_sums` over `count` positions, and the target's Σ P²."""
+    spread = (sums[:, 0] - sums[:, 2:].square().sum(1) / count).clamp_min(0) + TINY
+    return 1 - sums[:, 1] * (spread * (energy + TINY)).rsqrt()
+
+
 def content_distance(features: Tensor, target: Tensor) -> Tensor:
     """1 − the cosine between feature maps with each channel centred.
 
-    Unlike a squared difference, it does not ask for the photo's contrast or colours.
+    Unlike Gatys's squared difference, it does not ask for the photo's contrast or colours.
     """
-    a, b = (
-        f.float() - f.mean((2, 3), keepdim=True, dtype=torch.float32) for f in (features, target)
-    )
-    sizes = (a.square().sum((1, 2, 3)) + TINY) * (b.square().sum((1, 2, 3)) + TINY)
-    return 1 - (a * b).sum((1, 2, 3)) * sizes.rsqrt()
+    target, count = centred(target), features[0, 0].numel()
+    return cosine_distance(content_sums(features, target), count, target.square().sum((1, 2, 3)))
 
 
 def palette_distance(palette: Palette, target: Palette) -> Tensor:
     """‖Δ mean‖² + ‖Δ covariance‖ of RGB."""
     spread: Tensor = (palette.covariance - target.covariance).flatten(1).norm(dim=1)
     return (palette.mean - target.mean).square().sum(1) + spread
-
-
-def colour_quantiles(pictures: Tensor, count: int) -> Tensor:
-    """N × 13 × count quantiles of the colours along 13 fixed directions.
-
-    The directions are a cube's axes and diagonals in an opponent colour space, where a step
-    in hue counts about as much as it does to the eye.
-    """
-    cube = torch.cartesian_prod(*[torch.tensor([-1.0, 0.0, 1.0])] * 3)[14:]
-    opponent = torch.tensor([[0.3, 0.6, 0.1], [0.9, -1.2, 0.3], [0.3, 0.7, -1.0]])
-    directions = (F.normalize(cube, dim=1) @ opponent).to(pictures.device)
-    step = max(1, round((pictures.shape[2] * pictures.shape[3] / 2048) ** 0.5)) | 1
-    ranked = (directions @ pictures[..., ::step, ::step].flatten(2)).sort(2).values
-    return averaged(ranked, (ranked.shape[1], count))
 
 
 def quantile_distance(pictures: Tensor, target: Tensor) -> Tensor:

@@ -1,0 +1,93 @@
+"""Everything that decides a result except the photo. Importing this does not import torch."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from impasto.files import reading
+from impasto.media.read import Picture, Source, read_picture
+from impasto.options.declare import declared
+from impasto.options.painting import FILE_OPTIONS, FileOptions, changed_options, named_files
+from impasto.progress import OnProgress, ignore
+
+if TYPE_CHECKING:
+    from impasto.pipeline import Pipeline
+    from impasto.styles import StyleSource
+
+_FORMAT_1_SETTINGS = (
+    "precision backbone blend keep_color brush seed tile model steps optimizer rate init smoothing "
+    "style_scale content_layers style_layers content_weight style_loss scales preset layer "
+    "patch_size stride inverse"
+)
+_FORMAT_1_WEIGHTS = [
+    "c40d7824e4b58fe40e61176ae5823690cae61b717cd0cd4da62776f22d0f7c92",
+    "4eee6e2843a3d20cda8c6fa36583a46ea89c256ec3f36cd49690dd5677708a7b",
+    "fb1f41126894ce297f0f7334fd07728b9bb0a4a211867c3e156c952a59a1e64f",
+]
+
+
+def digest(path: Path) -> str:
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class JobSpec:
+    styles: Sequence["StyleSource"]
+    options: FileOptions
+    masks: Sequence[Source] = ()
+
+    def prepare(self, on_progress: OnProgress = ignore) -> "Pipeline":
+        from impasto.pipeline import Pipeline
+
+        return Pipeline(self.styles, self.options, len(self.masks), on_progress)
+
+    def inputs(self) -> list[object]:
+        """Among these are the files that it reads."""
+        return [*self.styles, *self.masks, *named_files(self.options)]
+
+    def settled(self) -> "JobSpec":
+        """With whatever is not a file's name or a network read, since a stream is read once."""
+
+        def read(source: Any) -> Any:
+            stays = isinstance(source, str) or hasattr(source, "state_dict")
+            return source if stays else read_picture(source)
+
+        return replace(self, styles=[*map(read, self.styles)], masks=[*map(read, self.masks)])
+
+    def fingerprint(self) -> str:
+        """Of the options that are not defaults, and the contents, not the names, of every file.
+        So it holds from one release to the next."""
+        chosen = self._settings(changed_options(self.options).keys() - {"device"})
+        return _hash([sorted(chosen.items()), self._contents()])
+
+    def format_1_fingerprint(self) -> str:
+        """As 0.4.0 wrote it, with its own version and weights, and every option that it had."""
+        method, finish = self.options["method"], ["size", "strength", "bits"]
+        names = [n for n in _FORMAT_1_SETTINGS.split() if n in declared(FileOptions, method)]
+        files = [*self._contents(), _FORMAT_1_WEIGHTS]
+        return _hash(["0.4.0", method, self._settings(names), self._settings(finish), files])
+
+    def _settings(self, names: Iterable[str]) -> dict[str, object]:
+        values = {k: list(v.items()) if isinstance(v, dict) else v for k, v in self.options.items()}
+        return {k: _content(values[k]) if k in FILE_OPTIONS else values[k] for k in names}
+
+    def _contents(self) -> list[list[object]]:
+        return [[_content(source) for source in group] for group in (self.styles, self.masks)]
+
+
+def _content(source: Any) -> object:
+    if isinstance(source, Picture):
+        layers = (source.rgb, source.alpha)
+        return [[x.size, hashlib.sha256(x.tobytes()).hexdigest()] for x in layers if x]
+    if hasattr(source, "state_dict"):
+        return _hash([tensor.tolist() for tensor in source.state_dict().values()])
+    return digest(Path(source)) if source and os.path.isfile(source) else source
+
+
+def _hash(described: object) -> str:
+    return hashlib.sha256(json.dumps(described).encode()).hexdigest()

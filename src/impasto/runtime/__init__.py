@@ -1,0 +1,1 @@
+"""Where and how networks run: the device, tiles, shared statistics and integers."""

@@ -1,0 +1,127 @@
+"""The Python API as a developer meets it: through a type checker, and with their own objects."""
+
+import io
+import re
+import subprocess
+import sys
+
+import pytest
+import torch
+from PIL import Image
+from support import CAFE, CHURCH, gap, random, sample_photo
+
+import impasto
+from impasto.errors import OptionError, OutputError, PictureError
+from impasto.losses import ContentLoss, StyleLoss
+from impasto.media.tensors import to_image, to_tensor
+from impasto.networks.vgg import STYLE_SHARES
+
+PROGRAM = """import impasto
+impasto.paint("a", "b", method="gatys", steps=3, brush=2.0)
+impasto.paint("a", "b", method="gatis")  # wrong
+impasto.paint("a", "b", brsh=2.0)  # wrong
+impasto.paint("a", "b", brush="big")  # wrong
+impasto.paint(b"a", ["b", "c"], blend=(0.7, 0.3), mask=["d"], style_layers={"relu2_2": 1})
+impasto.paint(3, "b")  # wrong
+painter = impasto.prepare("b", keep_color="luminance")
+painter(open("a", "rb"), size=512).save("out.png")
+painter("a", seed=1)  # wrong
+painter.network().save("b.safetensors")
+count: int = impasto.paint_folder("a", "b", "c", bits=16, overwrite=True).painted
+impasto.paint_video("a", "b", bits=16)  # wrong
+print(impasto.export_onnx("b").suffix)
+"""
+
+
+def test_mypy_finds_exactly_the_wrong_calls(tmp_path):
+    (tmp_path / "user.py").write_text(PROGRAM)
+    command = [sys.executable, "-m", "mypy", "--no-pretty", tmp_path / "user.py"]
+    report = subprocess.run(command, capture_output=True, text=True).stdout
+    wrong = {str(n) for n, line in enumerate(PROGRAM.splitlines(), 1) if line.endswith("wrong")}
+    assert set(re.findall(r"user\.py:(\d+): error", report)) == wrong, report
+
+
+def test_every_function_shows():
+    assert {"paint", "prepare", "paint_folder", "paint_video", "export_onnx"} <= set(dir(impasto))
+
+
+def test_bytes_files_and_tensors_paint_like_a_path(painter, photo):
+    with photo.open("rb") as file:
+        for source in (photo.read_bytes(), file, to_tensor(Image.open(photo))[0]):
+            assert gap(painter(source), painter(photo)) == 0
+
+
+def test_the_network_paints_each_picture_of_a_batch_as_the_painter_does(painter, tmp_path):
+    photos, network = [sample_photo(name=name) for name in ("coffee", "rocket")], painter.network()
+    batch = torch.cat([*map(to_tensor, photos)]).requires_grad_()
+    painted = network(batch)
+    network.save(tmp_path / "style")
+    for photo, result in zip(photos, painted.split(1), strict=True):
+        for style in (network, tmp_path / "style"):
+            assert gap(to_image(result), impasto.paint(photo, style, precision="float32")) < 0.1
+    painted[0].sum().backward()
+    assert batch.grad[0].any() and not batch.grad[1].any()
+
+
+def test_changing_the_network_leaves_its_painter_alone(painter):
+    network = painter.network()
+    for parameter in network.parameters():
+        parameter.zero_()
+    assert all(parameter.any() for parameter in painter.network().parameters())
+
+
+def test_the_style_loss_against_a_slow_reference(vgg):
+    painting, pictures = sample_photo((48, 32)), random(2, 3, 32, 48)
+
+    def grams(picture):
+        rows = [f[0].flatten(1) for f in vgg(picture, STYLE_SHARES, "constant").values()]
+        return [f @ f.T / f.shape[1] for f in rows]
+
+    total = 0
+    for picture in pictures.split(1):
+        both = grams(picture), grams(to_tensor(painting)), STYLE_SHARES.values()
+        for found, wanted, share in zip(*both, strict=True):
+            d = wanted.diag() + 5 * wanted.diag().mean()
+            weight = d.outer(d).rsqrt()
+            total += share / 4 * ((found - wanted) * weight).norm() / (wanted * weight).norm()
+    assert StyleLoss(painting)(pictures).item() == pytest.approx(total.item() / 2, rel=3e-3)
+    assert StyleLoss(painting)(to_tensor(painting)).item() < 1e-5
+
+
+@pytest.mark.parametrize(
+    "loss", [StyleLoss(CHURCH), StyleLoss(CAFE, style_loss="coral"), ContentLoss(CHURCH)]
+)
+def test_a_loss_falls_along_its_gradient(loss):
+    pictures = random(2, 3, 32, 32).requires_grad_()
+    (before := loss(pictures)).backward()
+    step = 1e-2 * pictures.grad / pictures.grad.norm()
+    fall = (before - loss(pictures - step)).item()
+    assert fall == pytest.approx(1e-2 * pictures.grad.norm().item(), rel=0.1)
+
+
+def test_the_content_loss_pairs_a_batch():
+    photos = random(2, 3, 32, 32)
+    assert ContentLoss(photos)(photos).item() == pytest.approx(0, abs=1e-4)
+    assert ContentLoss(photos)(photos.flip(0)).item() > 0.2
+    with pytest.raises(PictureError, match="N × 3 × H × W"):
+        ContentLoss(photos)(photos[:, :2])
+
+
+def test_a_folder_takes_styles_that_are_not_files(painter, photo, tmp_path):
+    (tmp_path / "in").mkdir()
+    photo.rename(tmp_path / "in/a.png")
+    (tmp_path / "in/bad.png").write_text("no")
+
+    def run(style, name):
+        tally = impasto.paint_folder(tmp_path / "in", style, tmp_path / name)
+        return tally.painted, tally.skipped, [type(error) for error in tally.errors]
+
+    assert run(io.BytesIO(CHURCH.read_bytes()), "one") == (1, 0, [PictureError])
+    assert run(Image.open(CHURCH), "one") == (0, 1, [PictureError])
+    assert run(Image.open(CAFE), "one") == (0, 0, [OutputError, PictureError])
+    assert [run(painter.network(), "two")[:2] for _ in range(2)] == [(1, 0), (0, 1)]
+
+
+def test_a_prepared_painter_refuses_what_is_settled(painter, photo):
+    with pytest.raises(OptionError, match=r"^keep_color does not apply to a prepared painter"):
+        painter(photo, keep_color="sqrt")
