@@ -41,7 +41,7 @@ def estimated_flow(before, now):
 
 def report_flicker(name, frames, flows):
     steady = video.FramePainter(JobSpec([PAINTING], parse_options({})).prepare())
-    painter = impasto.prepare(PAINTING)
+    painter = impasto.prepare(PAINTING, patches=False)
     alone = [np.asarray(painter(frame)) for frame in frames]
     steadied = [steady(Picture(Image.fromarray(frame))) for frame in frames]
     explained = [gap(b, a, flow) < 8 for (a, b), flow in zip(pairwise(frames), flows, strict=True)]

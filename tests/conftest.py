@@ -47,7 +47,7 @@ def vgg():
 
 @pytest.fixture(scope="session")
 def painter():
-    return impasto.prepare(CHURCH, device="cpu", precision="float32")
+    return impasto.prepare(CHURCH, device="cpu", precision="float32", patches=False)
 
 
 @pytest.fixture(scope="session")

@@ -190,7 +190,9 @@ def test_a_large_picture_is_its_preview_with_finer_strokes(painter):
     assert gap(large.reduce(2).resize(large.size, Image.Resampling.BICUBIC), large) > 2
 
 
-@pytest.mark.parametrize("options", [{}, {"method": "gatys", "steps": 2}], ids=["meta", "gatys"])
+@pytest.mark.parametrize(
+    "options", [{}, {"patches": False}, {"method": "gatys", "steps": 2}], ids=str
+)
 def test_a_double_brush_is_the_half_size_painting_enlarged(options):
     photo = sample_photo((96, 64))
     broad = impasto.paint(photo, CHURCH, brush=2, **options).resize(

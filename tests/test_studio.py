@@ -1,5 +1,6 @@
 import base64
 import http.client
+import io
 import json
 import shutil
 import subprocess
@@ -10,11 +11,14 @@ from urllib.parse import urlsplit
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
-from support import CAFE
+from support import CAFE, gap, sample_photo
 
+import impasto
 from impasto.options.painting import HardwareOptions
+from impasto.progress import ignore
 from impasto.studio.app import create_app
 from impasto.studio.work import BusyError, Lane
+from impasto.studio.workspace import Controls, Workspace
 
 
 @pytest.fixture(scope="module")
@@ -128,6 +132,9 @@ def test_the_whole_flow(page, photo, tmp_path):
     with repainted(page, keep_color="luminance"):
         page.locator("#colour").select_option("luminance")
 
+    with repainted(page, patches=False, sharp=True):
+        page.get_by_label("own strokes").uncheck()
+
     frame = page.locator("#frame").bounding_box()
     page.mouse.move(frame["x"] + frame["width"] / 4, frame["y"] + 50)
     page.mouse.down()
@@ -173,3 +180,17 @@ def test_scripts_keep_their_type_whatever_the_system_says(monkeypatch):
     path, status = page.lookup_path("studio.js")
     response = page.file_response(path, status, {"type": "http", "headers": []})
     assert response.headers["content-type"].startswith("text/javascript")
+
+
+def test_the_sharp_preview_is_the_download_with_its_patches():
+    workspace = Workspace({})
+    sample_photo((1500, 1000)).save(photo := io.BytesIO(), "PNG")
+    chosen = Controls(
+        photo=workspace.add(photo.getvalue()), styles=[workspace.add(CAFE.read_bytes())], sharp=True
+    )
+    preview, download = (
+        Image.open(io.BytesIO(make(chosen, ignore).data))
+        for make in (workspace.preview, workspace.full_size)
+    )
+    assert gap(download, impasto.paint(photo.getvalue(), CAFE)) == 0
+    assert gap(preview.resize((256, 171)), download.resize((256, 171))) < 4

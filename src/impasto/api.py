@@ -110,12 +110,14 @@ def paint_video(
     spec = JobSpec(_listed(style), parse_options(options), _listed(mask))
     if spec.options["bits"] != 8:
         raise OptionError("--bits does not apply to a video")
+    if spec.options["patches"]:
+        raise OptionError("--patches does not apply to a video, where they would flicker")
     default = default_name([source, *spec.styles[:1]], clip_suffix(Path(source)))
     target = output_for(output, default, [source, *spec.inputs()])
     require("painting a video", "video", "av", "cv2")
     from impasto.jobs.video import paint_clip
 
-    return paint_clip(Path(source), target, spec, spec.prepare, on_progress)
+    return paint_clip(Path(source), target, spec, on_progress)
 
 
 def export_onnx(
@@ -133,7 +135,7 @@ def export_onnx(
     require("exporting", "onnx", "onnxscript")
     from impasto.jobs.export import to_onnx
 
-    return target.write(to_onnx(spec.prepare(on_progress).network()))
+    return target.write(to_onnx(spec.without_patches().prepare(on_progress).network()))
 
 
 def _listed(value: T | Sequence[T] | None) -> list[T]:

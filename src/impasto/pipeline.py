@@ -1,9 +1,9 @@
-"""A photo's way, the same for every method: read, compose, add detail, composite, write."""
+"""A photo's way, for every method: read, compose, lay patches, add detail, composite, write."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 import torch
@@ -23,11 +23,18 @@ from impasto.networks.style_model import StyleModel
 from impasto.ops.colour import RECOLOUR_FLOOR, Palette, grey, match_colours
 from impasto.ops.pyramid import base_size, finer_sizes, pin_coarse, underpainting
 from impasto.ops.resample import Size, size_of
-from impasto.options.painting import FileOptions, ResultOptions
+from impasto.options.painting import FileOptions, ResultOptions, has_patches
+from impasto.patches.compose import repaint
+from impasto.patches.detail import add_strokes
+from impasto.patches.guide import Guide, skin_of
+from impasto.patches.index import PaintingIndex, has_strokes
 from impasto.progress import OnProgress, Progress
 from impasto.runtime.context import Runtime
 from impasto.style_network import StyleNetwork
 from impasto.styles import StyleSource, needs_photo, read_styles
+
+PREVIEW_SIDE = 1024
+Detail = Callable[[Tensor, Report], Tensor]
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,9 @@ class Photo:
     picture: Picture
     options: FileOptions
     device: torch.device
+    original: Picture | None = None
+    """One level's difference moves the patches. So that a print is its preview, they are composed
+    from the same pixels at every size: this picture's, by way of PREVIEW_SIDE."""
 
     @property
     def size(self) -> Size:
@@ -47,52 +57,104 @@ class Photo:
         return self.options["keep_color"] == "luminance"
 
     def at(self, size: Size) -> Tensor:
-        image = self.picture.rgb.resize(size[::-1], Image.Resampling.LANCZOS, reducing_gap=1.5)
+        return self._tensor(_shrunk(self.picture.rgb, size[::-1]))
+
+    @cached_property
+    def base(self) -> Tensor:
+        """At the size where it is composed."""
+        return self._tensor(self.base_image)
+
+    @cached_property
+    def base_image(self) -> Image.Image:
+        size = base_size(self.size, self.options["brush"])
+        if not self.original:
+            return _shrunk(self.picture.rgb, size[::-1])
+        whole = self.original.rgb.size
+        step = result_size(whole, min(max(whole), max(PREVIEW_SIDE, *size)))
+        return _shrunk(
+            replace(self.original, alpha=None).resized(step).rgb, result_size(step, max(size))
+        )
+
+    def _tensor(self, image: Image.Image) -> Tensor:
         image = image.convert("L").convert("RGB") if self.luminance_only else image
         return to_tensor(image).to(self.device)
 
-    def base(self) -> Tensor:
-        return self.at(base_size(self.size, self.options["brush"]))
+
+@dataclass(frozen=True)
+class Prepared:
+    """A style or a blend, ready to paint with."""
+
+    renderer: Renderer
+    index: PaintingIndex | None = None
 
 
-def read(source: Source, options: FileOptions, device: torch.device) -> Photo:
+def read(source: Source, options: FileOptions, device: torch.device, patches: bool) -> Photo:
     picture = read_picture(source)
-    return Photo(picture.resized(result_size(picture.rgb.size, options["size"])), options, device)
+    resized = picture.resized(result_size(picture.rgb.size, options["size"]))
+    return Photo(resized, options, device, picture if patches else None)
 
 
 def compose(photo: Photo, renderer: Renderer, report: Report) -> Tensor:
     """The whole painting, at about 512 px."""
-    base = photo.base()
-    palette = Palette.sampled(base)
-    painted = renderer.compose(base, report)
+    painted = renderer.compose(photo.base.clone(), report)
     if not painted.sum().isfinite():
         raise DivergedError("the network gave values that are not numbers; check --model")
+    return painted
+
+
+def lay_patches(
+    photo: Photo, composed: Tensor, renderer: Renderer, index: PaintingIndex, report: Report
+) -> tuple[Tensor, Detail]:
+    """The same picture in the painting's own strokes, and the way to carry those to a print."""
+    guide, seed = (
+        Guide.of(
+            composed, photo.base, skin_of(to_tensor(photo.base_image).to(photo.device)), index
+        ),
+        photo.options["seed"],
+    )
+    patched = repaint(guide, photo.base, index, seed, partial(report, "Laying patches"))
+    return renderer.refine(photo.base, composed, patched, report), partial(
+        add_strokes, guide, index, seed
+    )
+
+
+def add_detail(
+    photo: Photo, painted: Tensor, detail: Detail, whole: bool, report: Report
+) -> Tensor:
+    """Finer strokes, level by level. Each level shrinks to the one below it or, where strokes must
+    stay `whole`, only to the composed picture."""
     if photo.luminance_only:
         # The photo's colours only look right at about the photo's own brightness.
-        return match_colours(grey(painted.clamp(0, 1)), palette, floor=RECOLOUR_FLOOR)
-    return painted
-
-
-def add_detail(photo: Photo, painted: Tensor, renderer: Renderer, report: Report) -> Tensor:
-    """Finer strokes, level by level. Each level shrinks to the one below it."""
+        painted = match_colours(
+            grey(painted.clamp(0, 1)), Palette.sampled(photo.base), floor=RECOLOUR_FLOOR
+        )
+    composed = painted
     for size in finer_sizes(size_of(painted), photo.size):
-        coarse = painted.clamp_(0, 1)
-        painted = pin_coarse(renderer.detail(underpainting(photo.at(size), coarse), report), coarse)
+        enlarged = underpainting(photo.at(size), painted.clamp_(0, 1))
+        painted = pin_coarse(detail(enlarged, report), composed if whole else painted)
     return painted
+
+
+def paint(photo: Photo, style: Prepared, report: Report) -> Tensor:
+    painted = compose(photo, style.renderer, report)
+    detail: Detail = style.renderer.detail
+    if style.index:
+        painted, detail = lay_patches(photo, painted, style.renderer, style.index, report)
+    return add_detail(photo, painted, detail, bool(style.index), report)
 
 
 def composite(
     photo: Photo,
-    renderers: Sequence[Renderer],
+    styles: Sequence[Prepared],
     masks: Sequence[Image.Image | None],
     on_progress: OnProgress,
 ) -> Result:
-    """Each renderer's painting, laid on the photo through its mask."""
+    """Each style's painting, laid on the photo through its mask."""
     canvas = Canvas(photo.picture, photo.options)
-    regions = zip(renderers, [*masks] or [None], strict=True)
-    for renderer, mask in regions if photo.options["strength"] else []:
+    regions = zip(styles, [*masks] or [None], strict=True)
+    for style, mask in regions if photo.options["strength"] else []:
         report = partial(_report, on_progress, partial(canvas.preview, mask=mask))
-        canvas.lay(add_detail(photo, compose(photo, renderer, report), renderer, report), mask)
+        canvas.lay(paint(photo, style, report), mask)
     return canvas.result
 
 
@@ -111,11 +173,14 @@ class Pipeline:
         on_progress: OnProgress,
     ) -> None:
         self.options, self.runtime = options, Runtime.of(options, on_progress)
-        self._prepared: dict[tuple[float, ...], Renderer] = {}
+        self._prepared: dict[tuple[float, ...], Prepared] = {}
         with self.working():
             self._styles = read_styles(styles, options, self.runtime.device)
+            self._patches = has_patches(options) and any(
+                has_strokes(blend.present()) for blend in self._styles.each()
+            )
             if not needs_photo(options):
-                self.renderers(None, masks)
+                self.prepared(None, masks)
 
     def paint(
         self,
@@ -126,32 +191,37 @@ class Pipeline:
     ) -> Result:
         options: FileOptions = {**self.options, **(changes or {})}
         with self.working():
-            photo = read(source, options, self.runtime.device)
+            photo = read(source, options, self.runtime.device, self._patches)
             weights = read_masks(masks, photo.picture.rgb.size, options["feather"])
-            return composite(photo, self.renderers(photo, len(masks)), weights, on_progress)
+            return composite(photo, self.prepared(photo, len(masks)), weights, on_progress)
 
-    def renderers(self, photo: Photo | None, masks: int) -> list[Renderer]:
+    def prepared(self, photo: Photo | None, masks: int) -> list[Prepared]:
         """One for the blend of all styles, or one for each style if each has its mask."""
         count = len(self._styles.styles)
         if masks > 1 and masks != count:
             raise OptionError(f"give one --mask, or one for each style: {count}, not {masks}")
         if masks > 1 and self.options["blend"]:
             raise OptionError("--blend does not apply when each style has its own --mask")
-        palette = Palette.sampled(photo.base()) if photo and needs_photo(self.options) else None
+        palette = Palette.sampled(photo.base) if photo and needs_photo(self.options) else None
         prepare, prepared = PREPARE[self.options["method"]], {} if palette else self._prepared
         blends = self._styles.each() if masks > 1 else [self._styles]
         for blend in blends:
             if blend.shares not in prepared:
                 styles = blend.present().recoloured(self.options["keep_color"], palette)
-                prepared[blend.shares] = prepare(styles, self.options, self.runtime)
+                index = PaintingIndex(styles) if self._patches and has_strokes(styles) else None
+                prepared[blend.shares] = Prepared(
+                    prepare(styles, self.options, self.runtime), index
+                )
         return [prepared[blend.shares] for blend in blends]
 
     def network(self, source: Source | None = None) -> StyleNetwork:
         if source is None and needs_photo(self.options):
             raise OptionError(f"--keep-color {self.options['keep_color']} needs the photo")
         with self.working():
-            photo = None if source is None else read(source, self.options, self.runtime.device)
-            (renderer,) = self.renderers(photo, 0)
+            photo = (
+                None if source is None else read(source, self.options, self.runtime.device, False)
+            )
+            renderer = self.prepared(photo, 0)[0].renderer
             if isinstance(renderer, NetworkRenderer) and isinstance(renderer.network, StyleModel):
                 return StyleNetwork(renderer.network, self.options["seed"])
         raise OptionError(f"-m {self.options['method']} makes no network for a style")
@@ -161,6 +231,10 @@ class Pipeline:
         """Whatever the caller's own torch modes are. The optimiser asks for gradients itself."""
         with enough_memory(), self.runtime.turn(), torch.inference_mode(False), torch.no_grad():
             yield
+
+
+def _shrunk(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+    return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=1.5)
 
 
 def _report(

@@ -104,7 +104,11 @@ def _read_style(source: StyleSource, options: StyleOptions, device: torch.device
         style, name = read_style_file(Path(source)), f"the style file {source}"
     else:
         return read_painting(source, device)
-    if needs_photo(options) or method not in ("meta", "dumoulin"):
-        needer = f"--keep-color {options['keep_color']}" if needs_photo(options) else f"-m {method}"
-        raise OptionError(f"{needer} needs the painting itself, not {name}")
+    for needs_painting, option in (
+        (method not in ("meta", "dumoulin"), f"-m {method}"),
+        (needs_photo(options), f"--keep-color {options['keep_color']}"),
+        (options["patches"], "--patches"),
+    ):
+        if needs_painting:
+            raise OptionError(f"{option} needs the painting itself, not {name}")
     return style

@@ -32,7 +32,7 @@ def options(
                 )
             command = click.option(
                 *["-m"] * (name == "method"),
-                flag_name(name),
+                flag_name(name) + f"/--no-{name}" * (option.kind is FLAG and default is None),
                 is_flag=option.kind is FLAG,
                 default=None,
                 metavar=option.kind.placeholder or None,

@@ -46,7 +46,7 @@ def paint_item(
                     and spec.options["bits"] == 8
                     and Path(item.name).suffix.lower() in ANIMATION_OUTPUTS
                 ):
-                    return _paint_animation(pipeline, spec, item, data)
+                    return _paint_animation(spec, item, data)
                 logging.getLogger("impasto").warning("%s gives only its first frame", item.source)
             picture = read_stream(io.BytesIO(data), item.source)
             output_format(Path(item.name), result_size(picture.rgb.size, spec.options["size"]))
@@ -57,13 +57,13 @@ def paint_item(
         return error if named else type(error)(f"cannot paint {item.source}: {error.message}")
 
 
-def _paint_animation(pipeline: "Pipeline", spec: JobSpec, item: Item, data: bytes) -> bytes:
+def _paint_animation(spec: JobSpec, item: Item, data: bytes) -> bytes:
     from impasto.jobs.video import paint_clip
 
     with tempfile.TemporaryDirectory(prefix="impasto-") as folder:
         source = Output(Path(folder, Path(item.name).name)).write(data)
         target = Output(source, if_taken="number")
-        return paint_clip(source, target, spec, lambda _: pipeline, ignore).read_bytes()
+        return paint_clip(source, target, spec, ignore).read_bytes()
 
 
 def paint_here(

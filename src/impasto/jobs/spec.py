@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING, Any
 from impasto.files import reading
 from impasto.media.read import Picture, Source, read_picture
 from impasto.options.declare import declared
-from impasto.options.painting import FILE_OPTIONS, FileOptions, changed_options, named_files
+from impasto.options.painting import (
+    FILE_OPTIONS,
+    FileOptions,
+    changed_options,
+    has_patches,
+    named_files,
+)
 from impasto.progress import OnProgress, ignore
 
 if TYPE_CHECKING:
@@ -46,6 +52,9 @@ class JobSpec:
 
         return Pipeline(self.styles, self.options, len(self.masks), on_progress)
 
+    def without_patches(self) -> "JobSpec":
+        return replace(self, options={**self.options, "patches": False})
+
     def inputs(self) -> list[object]:
         """Among these are the files that it reads."""
         return [*self.styles, *self.masks, *named_files(self.options)]
@@ -62,11 +71,17 @@ class JobSpec:
     def fingerprint(self) -> str:
         """Of the options that are not defaults, and the contents, not the names, of every file.
         So it holds from one release to the next."""
-        chosen = self._settings(changed_options(self.options).keys() - {"device"})
+        unset: FileOptions = {**self.options, "patches": None}
+        usual = has_patches(self.options) == has_patches(unset)
+        chosen = self._settings(
+            changed_options(unset if usual else self.options).keys() - {"device"}
+        )
         return _hash([sorted(chosen.items()), self._contents()])
 
-    def format_1_fingerprint(self) -> str:
+    def format_1_fingerprint(self) -> str | None:
         """As 0.4.0 wrote it, with its own version and weights, and every option that it had."""
+        if self.options["patches"] or self.options["feather"]:
+            return None
         method, finish = self.options["method"], ["size", "strength", "bits"]
         names = [n for n in _FORMAT_1_SETTINGS.split() if n in declared(FileOptions, method)]
         files = [*self._contents(), _FORMAT_1_WEIGHTS]

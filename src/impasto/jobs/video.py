@@ -1,6 +1,6 @@
 """Painting a clip, one frame in memory at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,8 @@ from impasto.media.frames import Frame
 from impasto.media.masks import read_masks
 from impasto.media.read import Picture
 from impasto.media.video_read import open_clip
-from impasto.methods.renderer import Camera, Renderer
-from impasto.pipeline import Photo, Pipeline, composite
+from impasto.methods.renderer import Camera
+from impasto.pipeline import Photo, Pipeline, Prepared, composite
 from impasto.progress import OnProgress, Progress, ignore
 
 # Below this share of a fade a frame is mostly rounding error, which must not set a shot's look.
@@ -31,7 +31,7 @@ class FramePainter:
 
     def __init__(self, pipeline: Pipeline, masks: Sequence[Image.Image] = ()) -> None:
         self._pipeline, self._masks = pipeline, masks
-        self._steadier, self._camera, self._shot = Steadier(), Camera(), list[Renderer]()
+        self._steadier, self._camera, self._shot = Steadier(), Camera(), list[Prepared]()
 
     def __call__(self, picture: Picture, fade: Fade = NO_FADE) -> NDArray[Any]:
         if fade.gain < _TOO_FAINT:
@@ -51,8 +51,8 @@ class FramePainter:
         photo = Photo(picture, options, pipeline.runtime.device)
         with pipeline.working():
             if motion is None:
-                self._camera, renderers = Camera(), pipeline.renderers(photo, len(self._masks))
-                self._shot = [renderer.for_shot(self._camera) for renderer in renderers]
+                self._camera, styles = Camera(), pipeline.prepared(photo, len(self._masks))
+                self._shot = [Prepared(style.renderer.for_shot(self._camera)) for style in styles]
             else:
                 down, across = self._camera.travel + motion.pan
                 self._camera.travel = down, across
@@ -67,17 +67,11 @@ class FramePainter:
         )
 
 
-def paint_clip(
-    source: Path,
-    target: Output,
-    spec: JobSpec,
-    prepare: Callable[[OnProgress], Pipeline],
-    on_progress: OnProgress,
-) -> Path:
+def paint_clip(source: Path, target: Output, spec: JobSpec, on_progress: OnProgress) -> Path:
     with open_clip(source) as clip:
         output = ClipOutput(target, clip, spec.options["size"])
         masks = read_masks(spec.masks, output.size, spec.options["feather"])
-        paint = FramePainter(prepare(on_progress), masks)
+        paint = FramePainter(spec.without_patches().prepare(on_progress), masks)
         fades, done = Fades(clip.thumbnails()), 0
         with output.open() as writer:
             for item in clip:

@@ -1,17 +1,20 @@
 """Gatys, Ecker and Bethge (2016): minimise α · content + β · style over the pixels."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 
 from impasto.losses.terms import Term, content_cosine, content_squared, style_terms
+from impasto.methods import meta
 from impasto.methods.optimising import OptimisingRenderer, Plan, backbone_for
-from impasto.methods.renderer import Renderer
+from impasto.methods.renderer import Renderer, Report
 from impasto.networks.vgg import STYLE_SHARES
+from impasto.ops.resample import size_of
 from impasto.optimiser.loop import AdamSettings
 from impasto.options.declare import weighted_layers
-from impasto.options.painting import StyleOptions
+from impasto.options.painting import StyleOptions, has_patches
+from impasto.patches.index import has_strokes
 from impasto.runtime.blocks import features_of
 from impasto.runtime.context import Runtime
 from impasto.styles import StyleBlend
@@ -56,14 +59,54 @@ PAPER = Preset(
 _OWN_LAYERS = {"histogram": "relu2_2,relu3_3,relu4_3", "mrf": "relu3_1,relu4_1"}
 
 
+# The patches bring the strokes, so only the last scale is left, with the half size's loss in it.
+FROM_PATCHES = replace(
+    DEFAULT, plan=replace(DEFAULT.plan, steps=(0, 5), rate=0.013), finishing_content=0.45
+)
+
+
+class FromPatches(OptimisingRenderer):
+    """The meta network sketches, the patches paint, and a few steps heal their joins."""
+
+    sketch: Renderer | None = None
+
+    def compose(self, photo: Tensor, report: Report) -> Tensor:
+        return (
+            self.sketch.compose(photo, report)
+            if self.sketch
+            else self._start(photo, size_of(photo))
+        )
+
+    def refine(self, photo: Tensor, composed: Tensor, patched: Tensor, report: Report) -> Tensor:
+        return self._descend(photo, patched, report)
+
+
+class Composed(OptimisingRenderer):
+    """From the user's own --init. Patches give only its print's detail."""
+
+    def refine(self, photo: Tensor, composed: Tensor, patched: Tensor, report: Report) -> Tensor:
+        return composed
+
+
 def prepare(styles: StyleBlend, options: StyleOptions, runtime: Runtime) -> Renderer:
-    return optimise_for(
-        PAPER if options["preset"] == "paper" else DEFAULT, styles, options, runtime
-    )
+    if options["preset"] == "paper" or not (has_patches(options) and has_strokes(styles)):
+        return optimise_for(
+            PAPER if options["preset"] == "paper" else DEFAULT, styles, options, runtime
+        )
+    if options["init"]:
+        return optimise_for(DEFAULT, styles, options, runtime, Composed)
+    renderer = optimise_for(FROM_PATCHES, styles, options, runtime, FromPatches)
+    if isinstance(renderer, FromPatches) and backbone_for(options, runtime).name == "vgg16":
+        renderer.sketch = meta.prepare(styles, {**options, "method": "meta"}, runtime)
+    return renderer
 
 
 def optimise_for(
-    preset: Preset, styles: StyleBlend, options: StyleOptions, runtime: Runtime
+    preset: Preset,
+    styles: StyleBlend,
+    options: StyleOptions,
+    runtime: Runtime,
+    kind_of: type[OptimisingRenderer] = OptimisingRenderer,
 ) -> Renderer:
     vgg = backbone_for(options, runtime)
     content_layers = weighted_layers(options["content_layers"] or preset.content_layers)
@@ -88,4 +131,4 @@ def optimise_for(
             terms += style_terms(vgg, kind, layers, scaled, 1 / len(style_layers), preset.squared)
         return terms
 
-    return OptimisingRenderer(vgg, styles, options, preset.plan, make_terms)
+    return kind_of(vgg, styles, options, preset.plan, make_terms)

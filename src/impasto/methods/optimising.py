@@ -12,7 +12,7 @@ from impasto.losses.distances import palette_distance, quantile_distance, roughn
 from impasto.losses.terms import Term, style_terms
 from impasto.media.read import read_picture
 from impasto.media.tensors import to_tensor
-from impasto.methods.renderer import Camera, Report
+from impasto.methods.renderer import Camera, Renderer, Report
 from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette, colour_quantiles, match_colours, weighted_sum
 from impasto.ops.resample import Size, averaged, halve, resize, size_of, with_area
@@ -73,7 +73,7 @@ TermMaker = Callable[[Tensor, StyleBlend, bool], list[Term]]
 last of several, where only strokes are left to add."""
 
 
-class OptimisingRenderer:
+class OptimisingRenderer(Renderer):
     def __init__(
         self, vgg: Vgg, styles: StyleBlend, options: StyleOptions, plan: Plan, make_terms: TermMaker
     ) -> None:
@@ -89,6 +89,10 @@ class OptimisingRenderer:
         return self
 
     def compose(self, photo: Tensor, report: Report) -> Tensor:
+        return self._descend(photo, None, report)
+
+    def _descend(self, photo: Tensor, first: Tensor | None, report: Report) -> Tensor:
+        """Coarse to fine, from the `first` picture or else as the plan says."""
         plan, size = self._plan, size_of(photo)
         photos = [photo]
         while len(photos) < len(plan.steps) and max(size_of(photos[0])) >= 2 * _SMALLEST_SCALE:
@@ -97,7 +101,8 @@ class OptimisingRenderer:
         lacking = len(plan.steps) - len(photos)
         counts = [sum(plan.steps[: lacking + 1]), *plan.steps[lacking + 1 :]]
         total = sum(steps * level.numel() for level, steps in zip(photos, counts, strict=True))
-        picture, colours = self._start(photo, size_of(photos[0])), self._step_colours(photo)
+        picture = self._start(photo, size_of(photos[0])) if first is None else first
+        colours = self._step_colours(photo)
         done, coarser = 0, None
         for level, steps in zip(photos, counts, strict=True):
             finishing = level is photo and coarser is not None
@@ -113,7 +118,9 @@ class OptimisingRenderer:
 
             schedule = Schedule(steps, rate, self._options["optimizer"], colours, plan.adam)
             start = resize(picture, size_of(level)).clamp(0, 1)
-            picture = optimise(start, objective, schedule, on_step)
+            picture = (
+                optimise(start, objective, schedule, on_step) if steps or first is None else picture
+            )
             done, coarser = done + steps * level.numel(), objective
         return picture
 

@@ -23,10 +23,14 @@ class Camera:
 
 
 class Renderer(Protocol):
-    """Both stages may overwrite their input."""
+    """Its stages may overwrite their input."""
 
     def compose(self, photo: Tensor, report: Report, /) -> Tensor:
         """Paint a photo at the size where the picture is composed."""
+
+    def refine(self, photo: Tensor, composed: Tensor, patched: Tensor, report: Report, /) -> Tensor:
+        """The picture to go on with, once patches have been laid on the composed one."""
+        return patched
 
     def detail(self, enlarged: Tensor, report: Report, /) -> Tensor:
         """Lay fine strokes over an enlarged painting. Only the detail of the result is kept."""
@@ -36,7 +40,7 @@ class Renderer(Protocol):
 
 
 @dataclass(frozen=True)
-class NetworkRenderer:
+class NetworkRenderer(Renderer):
     network: Network
     options: StyleOptions
     faster: Network | None = None

@@ -9,7 +9,7 @@ from impasto.ops.resample import Size, resize, scaled, size_of
 from impasto.ops.tiles import strips
 
 _LONG_SIDE, _SHORT_SIDE = 512, 192
-_LARGEST_STEP = 4
+LARGEST_STEP = 4
 
 
 def base_size(size: Size, brush: float) -> Size:
@@ -20,7 +20,7 @@ def base_size(size: Size, brush: float) -> Size:
 def finer_sizes(base: Size, size: Size) -> list[Size]:
     """The levels above `base`, in even ratios, ending at `size`."""
     ratio = max(size) / max(base)
-    count = max(0, math.ceil(math.log(ratio, _LARGEST_STEP) - 1e-9))
+    count = max(0, math.ceil(math.log(ratio, LARGEST_STEP) - 1e-9))
     return [scaled(size, ratio ** (level / count - 1)) for level in range(1, count + 1)]
 
 

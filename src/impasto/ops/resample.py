@@ -27,8 +27,6 @@ def with_area(size: Size, area: float) -> Size:
 def resize(pictures: Tensor, size: Size) -> Tensor:
     if size == size_of(pictures):
         return pictures
-    if pictures.device.type == "mps":
-        return resize(pictures.cpu(), size).to(pictures.device)
     # Transposing is the slow part, so it is done where the picture has the fewest rows.
     short = _with_height(pictures, min(size[0], pictures.shape[2]))
     return _with_height(_with_height(short.mT, size[1]).mT, size[0]).contiguous()
@@ -36,8 +34,7 @@ def resize(pictures: Tensor, size: Size) -> Tensor:
 
 def _with_height(pictures: Tensor, height: int) -> Tensor:
     """Antialiased bicubic, as weighted sums of whole rows: five times as fast as `interpolate`."""
-    count, channels, known, width = pictures.shape
-    if known == height:
+    if (known := pictures.shape[2]) == height:
         return pictures
     stretch = max(known / height, 1)
     centres = (torch.arange(height, dtype=torch.float64)[:, None] + 0.5) * known / height - 0.5
@@ -46,6 +43,14 @@ def _with_height(pictures: Tensor, height: int) -> Tensor:
     taps = torch.where(x < 1, (1.5 * x - 2.5) * x * x + 1, -0.5 * (x - 1) * (x - 2) ** 2)
     taps *= (rows >= 0) & (rows < known)
     taps /= taps.sum(1, keepdim=True)
+    return mix_rows(pictures, rows, taps)
+
+
+def mix_rows(pictures: Tensor, rows: Tensor, taps: Tensor) -> Tensor:
+    """Each new row is a sum of these `rows`, weighted by these `taps`. The edge repeats."""
+    if pictures.device.type == "mps":
+        return mix_rows(pictures.cpu(), rows, taps).to(pictures.device)
+    count, channels, known, width = pictures.shape
     planes = count * channels
     indices = rows.clamp(0, known - 1) + known * torch.arange(planes)[:, None, None]
     sums = F.embedding_bag(
@@ -54,7 +59,7 @@ def _with_height(pictures: Tensor, height: int) -> Tensor:
         mode="sum",
         per_sample_weights=taps.repeat(planes, 1).to(pictures),
     )
-    return sums.view(count, channels, height, width)
+    return sums.view(count, channels, len(rows), width)
 
 
 def halve(pictures: Tensor) -> Tensor:

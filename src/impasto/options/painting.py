@@ -6,6 +6,7 @@ from typing import Annotated, Literal, TypedDict
 
 from impasto.errors import OptionError
 from impasto.options.declare import (
+    FLAG,
     LAYERS,
     Option,
     choice,
@@ -21,7 +22,7 @@ from impasto.options.declare import (
 
 MethodName = Literal["meta", "gatys", "partial", "swap", "adain", "dumoulin"]
 METHODS: Mapping[MethodName, str] = {
-    "meta": "Instant, for any painting.",
+    "meta": "Quick, for any painting.",
     "gatys": "The best pictures, by optimisation.",
     "partial": "The painting's shapes in the photo's colours and detail.",
     "swap": "A mosaic of the painting's own patches.",
@@ -69,6 +70,10 @@ class NetworkOptions(HardwareOptions, total=False):
 class StyleOptions(NetworkOptions, total=False):
     """What is settled when a style is prepared."""
 
+    patches: Annotated[
+        bool | None,
+        Option(None, "Lay the painting's own patches. On for stills by meta and gatys.", FLAG),
+    ]
     tile: Annotated[int | None, Option(None, "Side of a large picture's pieces.", whole(64))]
     steps: Annotated[
         int | None,
@@ -153,6 +158,11 @@ def parse_options(given: Mapping[str, object], allowed: type = FileOptions) -> F
         owner = f"-m swap {'with' if inverse else 'without'} --inverse"
         refuse((name for name in idle if name in changed), owner)
     return options
+
+
+def has_patches(options: StyleOptions) -> bool:
+    by_default = options["method"] in ("meta", "gatys") and options["preset"] == "default"
+    return by_default if options["patches"] is None else options["patches"]
 
 
 def changed_options(options: Mapping[str, object]) -> dict[str, object]:

@@ -130,7 +130,10 @@ def create_app(host: str, hardware: HardwareOptions) -> FastAPI:
 
     @app.post("/api/paint")
     async def paint(request: Request) -> Response:
-        controls = (await _controls(request)).model_copy(update={"method": "meta"})
+        """The network's picture follows a control at once; the sharp one adds the patches."""
+        controls = await _controls(request)
+        patches = controls.patches and controls.sharp
+        controls = controls.model_copy(update={"method": "meta", "patches": patches})
         lane = sharpening if controls.sharp else quick
         painted = lane.submit(lambda: workspace.preview(controls))
         if controls.sharp:

@@ -15,12 +15,13 @@ from impasto.jobs.export import to_onnx
 from impasto.media.read import Picture, read_stream, result_size
 from impasto.media.write import Result, encode_image
 from impasto.options.painting import HardwareOptions, KeepColor
+from impasto.pipeline import PREVIEW_SIDE
 from impasto.progress import OnProgress, ignore
 from impasto.studio.store import Store
 from impasto.studio.work import File
 from impasto.style_network import StyleNetwork
 
-QUICK_SIDE, SHARP_SIDE = 512, 1024
+QUICK_SIDE = 512
 _KEPT_PICTURES = 12
 
 
@@ -36,6 +37,7 @@ class Controls(BaseModel):
     brush: float = Field(1.0, ge=0.5)
     keep_color: KeepColor | None = None
     method: Literal["meta", "gatys"] = "meta"
+    patches: bool = True
     sharp: bool = False
 
 
@@ -63,7 +65,7 @@ class Workspace:
         size = picture.rgb.size
         quick, sharp = (
             picture.resized(result_size(size, min(side, max(size))))
-            for side in (QUICK_SIDE, SHARP_SIDE)
+            for side in (QUICK_SIDE, PREVIEW_SIDE)
         )
         return self.uploads.add(Upload(data, size, quick, sharp))
 
@@ -78,14 +80,16 @@ class Workspace:
     def anticipate(self, controls: Controls) -> None:
         """Encode the paintings for the other colour settings, so that choosing one is instant."""
         for colours in (None, "sqrt", "luminance"):
-            self._painter(controls.model_copy(update={"keep_color": colours}), ignore)
+            self._painter(
+                controls.model_copy(update={"keep_color": colours, "patches": False}), ignore
+            )
 
     def full_size(self, controls: Controls, on_progress: OnProgress) -> File:
         picture = read_stream(io.BytesIO(self.uploads[controls.photo].data), "the photo")
         return self._paint(picture, controls, on_progress)
 
     def onnx(self, controls: Controls, on_progress: OnProgress) -> File:
-        plain = controls.model_copy(update={"method": "meta", "keep_color": None})
+        plain = controls.model_copy(update={"method": "meta", "keep_color": None, "patches": False})
         return File(
             to_onnx(self._painter(plain, on_progress).network()), "application/octet-stream"
         )
@@ -98,7 +102,7 @@ class Workspace:
         styles: list[Picture | StyleNetwork] = [
             self.uploads[name].sharp for name in controls.styles
         ]
-        if controls.method == "meta":
+        if controls.method == "meta" and not controls.patches:
             recoloured = colours in ("cholesky", "sqrt")
             photo = controls.photo if recoloured else None
             styles = [self._network(name, colours, photo) for name in controls.styles]
@@ -110,11 +114,14 @@ class Workspace:
             blend=controls.blend,
             brush=controls.brush,
             keep_color=colours,
+            patches=controls.patches,
             **self._hardware,
         )
 
     def _generate(
         self, painting: str, colours: KeepColor | None, photo: str | None
     ) -> StyleNetwork:
-        painter = prepare(self.uploads[painting].sharp, keep_color=colours, **self._hardware)
+        painter = prepare(
+            self.uploads[painting].sharp, keep_color=colours, patches=False, **self._hardware
+        )
         return painter.network(self.uploads[photo].quick if photo else None)

@@ -4,7 +4,7 @@ import { post, request, runJob } from "./api.js";
 import { Picker } from "./picker.js";
 
 const $ = (id) => document.getElementById(id);
-const SHARPEN_AFTER_MS = 700;
+const SHARPEN_AFTER_MS = 300;
 
 let version = 0; // Counts changes, so that a late answer is known to be stale.
 let painting = false;
@@ -35,6 +35,7 @@ function controls() {
     strength: $("strength").valueAsNumber,
     brush: $("brush").valueAsNumber,
     keep_color: $("colour").value || null,
+    patches: $("patches").checked,
   };
 }
 
@@ -65,7 +66,7 @@ async function repaint() {
   if (asked !== version) repaint();
 }
 
-// Once the controls rest, the same painting at twice the size. If it fails, the first one stays.
+// Once the controls rest, the same painting with its patches, at twice the size. If it fails, the first one stays.
 async function sharpen() {
   const asked = version;
   const blob = await paint(true).catch(() => null);

@@ -1,0 +1,1 @@
+"""Laying the painting's own patches on a method's result."""
