@@ -22,6 +22,7 @@ from impasto.patches.guide import flatness, recoloured, skin_of
 from impasto.patches.index import SIDE, STRIDE, PaintingIndex
 from impasto.patches.search import Search, doubled
 from impasto.patches.vote import vote
+from impasto.samples import PAINTINGS
 from impasto.styles import StyleBlend, read_painting
 
 
@@ -242,3 +243,13 @@ def test_a_folder_knows_whether_it_has_patches(cli, photo, tmp_path):
     assert "1 painted" in cli(*command).out
     assert "1 already done" in cli(*command, "--patches").out
     assert cli(*command, "--no-patches").refused("--overwrite")
+
+
+def test_a_painted_head_is_odder_than_the_brushwork_around_it():
+    level = PaintingIndex(StyleBlend([read_painting(PAINTINGS / "pere-tanguy.jpg", CPU)])).levels[
+        -1
+    ]
+    oddness = level.vectors[:, 29].view(len(level.pixels), -1)[:-SIDE, :-SIDE]
+    height, width = oddness.shape
+    head = oddness[int(0.1 * height) : int(0.3 * height), int(0.4 * width) : int(0.6 * width)]
+    assert head.mean() > 3 * oddness.flatten().quantile(0.3)

@@ -19,8 +19,8 @@ from impasto.patches.vote import vote
 # For each level, coarsest first.
 _ROUNDS, _JUMPS = (3, 3, 3, 2), (512, 768, 512, 256)
 _COVER = 3
-# What is broader than this blur is always steered towards the aim.
-_BROAD = 12.0
+# What is broader than this blur is always steered towards the aim, and in the end set so far.
+_BROAD, _TONE_HOLD = 12.0, 0.7
 # In plain areas the patches are steered away from the aim's own texture, and towards theirs.
 _PLAIN_HOLD = -0.4
 _OCTAVE_GAIN, _MOST_GAIN = 1.1, 1.8
@@ -78,7 +78,9 @@ def _finished(picture: Tensor, guide: Guide, index: PaintingIndex) -> Tensor:
     """Edges come back from the aim, each octave gets the painting's contrast, and calm areas
     keep only strokes that are as quiet as the painting's usual ones."""
     gap = guide.aim - picture
-    picture = picture + guide.edges * gaussian(gap, 0.8).lerp_(gap, 0.8)
+    picture = picture + torch.lerp(
+        _TONE_HOLD * gaussian(gap, _BROAD), gaussian(gap, 0.8).lerp_(gap, 0.8), guide.edges
+    )
     lively = 1 - guide.calm
     for band, spread in zip(octaves(picture), index.octave_spreads, strict=True):
         found = ((band.square() * lively).mean() / (lively.mean() + 1e-3)).sqrt()

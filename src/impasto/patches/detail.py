@@ -16,8 +16,8 @@ from impasto.patches.search import Search, doubled
 from impasto.patches.vote import vote
 
 _JUMPS, _SWEEPS, _COVER = 512, 4, 2
-# The share of the photo's own detail that stays on edges.
-_EDGE_KEEP = 0.25
+# The share of the photo's own detail that stays on edges, and how much more does on a face's.
+_EDGE_KEEP, _FACE_KEEP = 0.25, 0.6
 # Averaged strokes need a gain. On edges they hold back.
 _GAIN, _EDGE_QUIET = 1.3, 0.5
 # Under the strokes, an enlarged edge is this far from a blurred one to a steepened one.
@@ -50,7 +50,7 @@ def add_strokes(
     contrast = level.pixels[..., 3].flatten()[field + SIDE // 2 * (level.width + 1)]
     quiet = index.quieting(contrast, loudness)
     gain = _GAIN * (1 - _EDGE_QUIET * edges) * (1 - calm * (1 - quiet))
-    shares = torch.cat([gain, 1 - _EDGE_KEEP * edges], 1)
+    shares = torch.cat([gain, 1 - (_EDGE_KEEP + _FACE_KEEP * calm) * edges], 1)
 
     strips = spans(height, max(STRIP_PIXELS // width, 8 * stride), 4 * stride, stride)
     for done, rows in enumerate(strips, 1):

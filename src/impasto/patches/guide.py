@@ -12,13 +12,14 @@ from impasto.ops.resample import halve, size_of
 from impasto.patches.index import PaintingIndex
 
 # The photo's own share of the aim, by the first level: it keeps the subject under large patches.
-_PHOTO_SHARES = (0.3, 0.26, 0.1)
+# It is larger where the photo is busy.
+_PHOTO_SHARES, _BUSY = (0.35, 0.32, 0.16), 0.6
 # Skin takes less of the transport, which would harden its highlights.
-_SKIN_PLAIN = 0.3
-_EDGE_MOST, _EDGE_HALF = 1.2, 0.72
+_SKIN_PLAIN = 0.45
+_EDGE_MOST, _EDGE_HALF = 1.2, 1.0
 _SAMPLES, _KNOTS, _TURNS, _SLOPES = 4093, 16, 3, (0.25, 3.0)
 # The most that a backdrop and skin vary by, in 8-bit levels.
-_FLAT_LEVELS, _SKIN_LEVELS = 0.5, 7.0
+_FLAT_LEVELS, _SKIN_LEVELS = 1.2, 6.5
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,15 @@ class Guide:
         matched = palette.colour(own.whiten(photo)).clamp(0, 1)
         # A network paints an aura around a subject, so the photo takes over well before that.
         near_flat = (3 * gaussian(flat, 6)).clamp_(max=1)
-        aim = painted.clamp(0, 1).lerp(
-            matched, near_flat + _PHOTO_SHARES[index.first_level] * (1 - near_flat)
-        )
+        theirs = energy(gaussian(photo, 0.8) - gaussian(photo, 8), 3)
+        theirs = theirs / (theirs.mean() + 1e-5)
+        share = _PHOTO_SHARES[index.first_level] + _BUSY * (theirs / (theirs + 1) - 0.4)
+        aim = painted.clamp(0, 1).lerp(matched, near_flat + share.clamp(0, 1) * (1 - near_flat))
         aim = recoloured(aim, colours, subject).clamp_(0, 1).lerp(aim, _SKIN_PLAIN * skin)
-        ours, theirs = (energy(gaussian(x, 0.8) - gaussian(x, 8), 3) for x in (aim, photo))
-        both = (ours / (ours.mean() + 1e-5) * theirs / (theirs.mean() + 1e-5)).sqrt()
+        ours = energy(gaussian(aim, 0.8) - gaussian(aim, 8), 3)
+        both = (ours / (ours.mean() + 1e-5)) ** 0.4 * theirs**0.6
         edges = (_EDGE_MOST * both / (both + _EDGE_HALF)).clamp_(max=1)
-        return Guide(aim, edges, torch.maximum(skin, flat), 1.5 - 1.1 * flat)
+        return Guide(aim, edges, torch.maximum(skin, flat), 1.25 - 0.85 * flat)
 
 
 def skin_of(photo: Tensor) -> Tensor:
@@ -76,10 +78,12 @@ def skin_of(photo: Tensor) -> Tensor:
 def flatness(photo: Tensor) -> Tensor:
     small = halve(photo)
     levels = 255 * energy(small - gaussian(small, 1), 0.8).sqrt()
-    flat = (2 - 2 * levels / _FLAT_LEVELS).clamp(0, 1)
-    # A small flat spot is a highlight or a shadow, not a backdrop.
-    wide = gaussian(flat, 1.5) * (8 * flat.mean() - 0.6).clamp(0, 1)
-    return F.interpolate((2 * wide - 0.5).clamp(0, 1), size_of(photo), mode="bilinear")
+    # A photo has a backdrop only if much of it is very flat. A sky would otherwise be so in spots.
+    has_backdrop = (8 * (levels < _FLAT_LEVELS / 6).float().mean() - 0.8).clamp(0, 1)
+    wide = gaussian((2 - 2 * levels / _FLAT_LEVELS).clamp(0, 1), 1.5)
+    return F.interpolate(
+        has_backdrop * (2 * wide - 0.5).clamp(0, 1), size_of(photo), mode="bilinear"
+    )
 
 
 def recoloured(picture: Tensor, colours: Tensor, measured: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ A vector holds the patch along its principal axes, how odd it is, and which way 
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -25,12 +26,14 @@ _SMALLEST_AREA = 128**2
 _SAMPLES = 1500
 # How much a patch's mean colour and its widest axes are turned down, so that its pattern counts.
 _MEAN_OFF, _WHITENING = 0.3, 0.1
-_DIRECTION_WEIGHT = 0.4
+_DIRECTION_WEIGHT = 0.45
 # Marks that stand out from their surroundings more than in this share of the painting cost more.
 _USUAL, _ODDNESS_WEIGHT, _MARK, _AROUND = 0.75, 0.75, 3.0, 40.0
+# So do areas with more shapes than strokes; by the first level, as large patches carry more.
+_UNSHAPED, _SHAPE_WEIGHTS = 0.4, (1.2, 1.5, 0.2)
 # The two coarsest levels carry whole motifs. Those are swirls in a painting that is evenly covered
 # with marks, but heads and windows in any other. This is the median of its marks over their mean.
-_EVEN = (0.65, 0.52)
+_EVEN = (0.8, 0.53)
 BAND = 3.0
 """At print size, patches carry what is finer than this blur."""
 
@@ -104,11 +107,17 @@ class Level:
         return F.pad(found, (0, 1))
 
 
-def _oddness(marks: Tensor) -> Tensor:
-    """Above 0 on lone marks, such as eyes and signatures, which would be scraps anywhere else.
-    A painter's manner is what the painting has all over."""
+def _oddness(shape_weight: float, painting: Tensor, marks: Tensor) -> Tensor:
+    """Above 0 on lone marks and drawn things, such as eyes and houses, which would be scraps
+    anywhere else. A painter's manner is what the painting has all over."""
     alone = marks.log() - gaussian(marks.log(), _AROUND)
-    return (alone - alone.flatten()[::7].quantile(_USUAL)).clamp_min(0)
+    soft = gaussian(painting, 1.8)
+    strokes, shapes = energy(painting - soft, 5), energy(soft - gaussian(soft, 7), 5)
+    shaped = ((shapes + 2e-5) / (strokes + 2e-5)).log()
+    lone, drawn = (
+        x - x.flatten()[::7].quantile(q) for x, q in ((alone, _USUAL), (shaped, _UNSHAPED))
+    )
+    return torch.maximum(lone, shape_weight * drawn).clamp_min(0)
 
 
 def _widened(oddness: Tensor, shrink: int) -> Tensor:
@@ -156,9 +165,10 @@ class PaintingIndex:
 
         scales = [at(2**level) for level in range(LEVELS)]
         marks = [energy(gaussian(p, 0.7) - gaussian(p, _MARK), 2.5) + 2e-5 for p in scales[-1]]
-        odd, evenness = [*map(_oddness, marks)], min(m.median() / m.mean() for m in marks)
+        evenness = min(m.median() / m.mean() for m in marks)
         self.first_level = sum(bool(evenness < least) for least in _EVEN)
         """Where the search starts."""
+        odd = [*map(partial(_oddness, _SHAPE_WEIGHTS[self.first_level]), scales[-1], marks)]
         self.levels = [
             Level(scale, styles.shares, [_widened(part, 2 ** (LEVELS - 1 - n)) for part in odd])
             for n, scale in enumerate(scales)
