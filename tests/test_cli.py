@@ -28,7 +28,18 @@ def test_the_command_matches_python_and_default_names_replace_nothing(
     cli, photo, painter, tmp_path
 ):
     (tmp_path / "photo-church-at-auvers.png").write_text("mine")
-    outcome = cli("paint", photo, CHURCH, "--size", 90, "--device", "cpu", "--precision", "float32")
+    outcome = cli(
+        "paint",
+        photo,
+        CHURCH,
+        "--size",
+        90,
+        "--device",
+        "cpu",
+        "--precision",
+        "float32",
+        "--no-patches",
+    )
     assert (outcome.code, outcome.out) == (0, "photo-church-at-auvers-2.png\n")
     assert (tmp_path / "photo-church-at-auvers.png").read_text() == "mine"
     assert gap(tmp_path / outcome.out.strip(), painter(photo, size=90)) == 0

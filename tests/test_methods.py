@@ -17,8 +17,8 @@ from impasto.networks.summary import Summary
 from impasto.networks.transformation import Learned, layers
 from impasto.options.painting import METHODS, OPTIMISING
 from impasto.styles import read_painting
-from impasto.weights.file import write_weights
-from impasto.weights.networks import store_named_styles
+from impasto.weights.file import read_weights, write_weights
+from impasto.weights.networks import shipped, store_named_styles
 
 YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
 
@@ -263,3 +263,13 @@ def test_painting_works_under_inference_mode_and_leaves_the_generator_alone(pain
 def test_bad_options(options, words):
     with pytest.raises(OptionError, match=words):
         impasto.paint(sample_photo(), CHURCH, **options)
+
+
+@pytest.mark.parametrize(("method", "style_input"), [("liu", "gram"), ("shen", "meanvar")])
+def test_the_papers_own_networks_paint_each_painting_in_its_way(vgg, method, style_input):
+    config = read_weights(shipped(method), "meta").config
+    assert config == {"network": "factored", "style_input": style_input, "width": 16}
+    photo = sample_photo((300, 200))
+    church, cafe = (impasto.paint(photo, path, method=method) for path in (CHURCH, CAFE))
+    own, other, plain = (style_distance(vgg, p, CHURCH, 300**2) for p in (church, cafe, photo))
+    assert own < min(other, 0.85 * plain)

@@ -223,7 +223,18 @@ def test_what_is_trained_paints(cli, photo, tmp_path, training, painting):
     write_weights(replace(stored, tensors=silent), Output(tmp_path / "silent"))
     for name in ("net", "silent"):
         assert (
-            cli("paint", photo, CHURCH, *painting, "--model", name, "-o", f"{name}.png").code == 0
+            cli(
+                "paint",
+                photo,
+                CHURCH,
+                *painting,
+                "--model",
+                name,
+                "--no-patches",
+                "-o",
+                f"{name}.png",
+            ).code
+            == 0
         )
     assert levels(tmp_path / "net.png").std((0, 1)).min() > 5
     # With no output layer, one colour is left: grey, or the painting's mean.

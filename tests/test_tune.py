@@ -35,7 +35,11 @@ def make_task():
 
 def test_tuning_starts_from_the_generated_network(cli, photo, tmp_path):
     assert cli(*COMMAND, "--steps", 2).code == 0
-    assert 0 < gap(impasto.paint(photo, tmp_path / "tuned"), impasto.prepare(CHURCH)(photo)) < 8
+    assert (
+        0
+        < gap(impasto.paint(photo, tmp_path / "tuned"), impasto.paint(photo, CHURCH, patches=False))
+        < 8
+    )
 
 
 @pytest.mark.parametrize(
@@ -109,3 +113,11 @@ def test_a_run_replaces_neither_a_photo_nor_a_strangers_log(cli, photo, tmp_path
     (tmp_path / "losses.csv").write_text("mine")
     assert cli(*command, "--workdir", ".").refused("losses.csv", "--workdir")
     assert (tmp_path / "losses.csv").read_text() == "mine"
+
+
+def test_a_published_network_can_be_tuned(cli, photo, tmp_path):
+    assert cli(*COMMAND, "-m", "liu", "--steps", 1, "--rate", 0).code == 0
+    assert (
+        gap(impasto.paint(photo, tmp_path / "tuned"), impasto.paint(photo, CHURCH, method="liu"))
+        < 0.5
+    )

@@ -23,6 +23,7 @@ from impasto.weights.networks import shipped
 
 def test_shipped_weights_are_small():
     assert shipped("meta").stat().st_size <= 15e6
+    assert all(shipped(name).stat().st_size <= 10e6 for name in ("liu", "shen"))
     assert sum(path.stat().st_size for path in shipped("meta").parent.iterdir()) < 30e6
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -14,70 +14,27 @@ from impasto.canvas import Canvas
 from impasto.errors import DivergedError, OptionError, enough_memory
 from impasto.files import Output
 from impasto.media.masks import read_masks
-from impasto.media.read import Picture, Source, read_picture, result_size
+from impasto.media.read import Source, read_picture, result_size
 from impasto.media.tensors import to_tensor
 from impasto.media.write import Result, encode_result
 from impasto.methods.renderer import NetworkRenderer, Renderer, Report
 from impasto.methods.table import PREPARE
 from impasto.networks.style_model import StyleModel
 from impasto.ops.colour import RECOLOUR_FLOOR, Palette, grey, match_colours
-from impasto.ops.pyramid import base_size, finer_sizes, pin_coarse, underpainting
-from impasto.ops.resample import Size, size_of
+from impasto.ops.pyramid import finer_sizes, pin_coarse, underpainting
+from impasto.ops.resample import size_of
 from impasto.options.painting import FileOptions, ResultOptions, has_patches
 from impasto.patches.compose import repaint
 from impasto.patches.detail import add_strokes
 from impasto.patches.guide import Guide, skin_of
 from impasto.patches.index import PaintingIndex, has_strokes
+from impasto.photo import Photo
 from impasto.progress import OnProgress, Progress
 from impasto.runtime.context import Runtime
 from impasto.style_network import StyleNetwork
 from impasto.styles import StyleSource, needs_photo, read_styles
 
-PREVIEW_SIDE = 1024
 Detail = Callable[[Tensor, Report], Tensor]
-
-
-@dataclass(frozen=True)
-class Photo:
-    """The picture at its result's size, from which each stage takes the size that it works at."""
-
-    picture: Picture
-    options: FileOptions
-    device: torch.device
-    original: Picture | None = None
-    """One level's difference moves the patches. So that a print is its preview, they are composed
-    from the same pixels at every size: this picture's, by way of PREVIEW_SIDE."""
-
-    @property
-    def size(self) -> Size:
-        return self.picture.rgb.height, self.picture.rgb.width
-
-    @property
-    def luminance_only(self) -> bool:
-        return self.options["keep_color"] == "luminance"
-
-    def at(self, size: Size) -> Tensor:
-        return self._tensor(_shrunk(self.picture.rgb, size[::-1]))
-
-    @cached_property
-    def base(self) -> Tensor:
-        """At the size where it is composed."""
-        return self._tensor(self.base_image)
-
-    @cached_property
-    def base_image(self) -> Image.Image:
-        size = base_size(self.size, self.options["brush"])
-        if not self.original:
-            return _shrunk(self.picture.rgb, size[::-1])
-        whole = self.original.rgb.size
-        step = result_size(whole, min(max(whole), max(PREVIEW_SIDE, *size)))
-        return _shrunk(
-            replace(self.original, alpha=None).resized(step).rgb, result_size(step, max(size))
-        )
-
-    def _tensor(self, image: Image.Image) -> Tensor:
-        image = image.convert("L").convert("RGB") if self.luminance_only else image
-        return to_tensor(image).to(self.device)
 
 
 @dataclass(frozen=True)
@@ -106,16 +63,11 @@ def lay_patches(
     photo: Photo, composed: Tensor, renderer: Renderer, index: PaintingIndex, report: Report
 ) -> tuple[Tensor, Detail]:
     """The same picture in the painting's own strokes, and the way to carry those to a print."""
-    guide, seed = (
-        Guide.of(
-            composed, photo.base, skin_of(to_tensor(photo.base_image).to(photo.device)), index
-        ),
-        photo.options["seed"],
-    )
+    skin, seed = skin_of(to_tensor(photo.base_image).to(photo.device)), photo.options["seed"]
+    guide = Guide.of(composed, photo.base, skin, index)
     patched = repaint(guide, photo.base, index, seed, partial(report, "Laying patches"))
-    return renderer.refine(photo.base, composed, patched, report), partial(
-        add_strokes, guide, index, seed
-    )
+    refined = renderer.refine(photo.base, composed, patched, report)
+    return refined, partial(add_strokes, guide, index, seed)
 
 
 def add_detail(
@@ -125,9 +77,8 @@ def add_detail(
     stay `whole`, only to the composed picture."""
     if photo.luminance_only:
         # The photo's colours only look right at about the photo's own brightness.
-        painted = match_colours(
-            grey(painted.clamp(0, 1)), Palette.sampled(photo.base), floor=RECOLOUR_FLOOR
-        )
+        tones = Palette.sampled(photo.base)
+        painted = match_colours(grey(painted.clamp(0, 1)), tones, floor=RECOLOUR_FLOOR)
     composed = painted
     for size in finer_sizes(size_of(painted), photo.size):
         enlarged = underpainting(photo.at(size), painted.clamp_(0, 1))
@@ -231,10 +182,6 @@ class Pipeline:
         """Whatever the caller's own torch modes are. The optimiser asks for gradients itself."""
         with enough_memory(), self.runtime.turn(), torch.inference_mode(False), torch.no_grad():
             yield
-
-
-def _shrunk(image: Image.Image, size: tuple[int, int]) -> Image.Image:
-    return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=1.5)
 
 
 def _report(

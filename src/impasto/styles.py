@@ -15,7 +15,7 @@ from impasto.media.tensors import to_tensor
 from impasto.networks.style_model import STYLE_AREA, StyleModel, at_style_size
 from impasto.ops.colour import RECOLOUR_FLOOR, Palette, grey, match_colours
 from impasto.ops.resample import scaled
-from impasto.options.painting import KeepColor, StyleOptions
+from impasto.options.painting import META_NETWORKS, KeepColor, StyleOptions
 from impasto.style_network import StyleNetwork
 from impasto.weights.file import is_weights_file
 from impasto.weights.networks import read_style_file
@@ -105,7 +105,7 @@ def _read_style(source: StyleSource, options: StyleOptions, device: torch.device
     else:
         return read_painting(source, device)
     for needs_painting, option in (
-        (method not in ("meta", "dumoulin"), f"-m {method}"),
+        (method not in (*META_NETWORKS, "dumoulin"), f"-m {method}"),
         (needs_photo(options), f"--keep-color {options['keep_color']}"),
         (options["patches"], "--patches"),
     ):

@@ -19,7 +19,8 @@ from impasto.media.masks import read_masks
 from impasto.media.read import Picture
 from impasto.media.video_read import open_clip
 from impasto.methods.renderer import Camera
-from impasto.pipeline import Photo, Pipeline, Prepared, composite
+from impasto.photo import Photo
+from impasto.pipeline import Pipeline, Prepared, composite
 from impasto.progress import OnProgress, Progress, ignore
 
 # Below this share of a fade a frame is mostly rounding error, which must not set a shot's look.

@@ -10,7 +10,6 @@ from impasto.methods import meta
 from impasto.methods.optimising import OptimisingRenderer, Plan, backbone_for
 from impasto.methods.renderer import Renderer, Report
 from impasto.networks.vgg import STYLE_SHARES
-from impasto.ops.resample import size_of
 from impasto.optimiser.loop import AdamSettings
 from impasto.options.declare import weighted_layers
 from impasto.options.painting import StyleOptions, has_patches
@@ -61,53 +60,45 @@ _OWN_LAYERS = {"histogram": "relu2_2,relu3_3,relu4_3", "mrf": "relu3_1,relu4_1"}
 
 # The patches bring the strokes, so only the last scale is left, with the half size's loss in it.
 FROM_PATCHES = replace(
-    DEFAULT, plan=replace(DEFAULT.plan, steps=(0, 5), rate=0.013), finishing_content=0.45
+    DEFAULT, plan=replace(DEFAULT.plan, steps=(0, 5), rate=0.012), finishing_content=0.38
 )
 
 
-class FromPatches(OptimisingRenderer):
-    """The meta network sketches, the patches paint, and a few steps heal their joins."""
+@dataclass(frozen=True)
+class FromPatches(Renderer):
+    """One renderer sketches, the patches paint, and a few steps heal their joins."""
 
-    sketch: Renderer | None = None
+    sketch: Renderer
+    healer: OptimisingRenderer | None
+    """None keeps the sketch, and leaves the patches only the print's detail."""
 
     def compose(self, photo: Tensor, report: Report) -> Tensor:
-        return (
-            self.sketch.compose(photo, report)
-            if self.sketch
-            else self._start(photo, size_of(photo))
-        )
+        return self.sketch.compose(photo, report)
 
     def refine(self, photo: Tensor, composed: Tensor, patched: Tensor, report: Report) -> Tensor:
-        return self._descend(photo, patched, report)
+        return self.healer.descend(photo, patched, report) if self.healer else composed
 
-
-class Composed(OptimisingRenderer):
-    """From the user's own --init. Patches give only its print's detail."""
-
-    def refine(self, photo: Tensor, composed: Tensor, patched: Tensor, report: Report) -> Tensor:
-        return composed
+    def detail(self, enlarged: Tensor, report: Report) -> Tensor:
+        return self.sketch.detail(enlarged, report)
 
 
 def prepare(styles: StyleBlend, options: StyleOptions, runtime: Runtime) -> Renderer:
-    if options["preset"] == "paper" or not (has_patches(options) and has_strokes(styles)):
-        return optimise_for(
-            PAPER if options["preset"] == "paper" else DEFAULT, styles, options, runtime
-        )
+    if options["preset"] == "paper":
+        return optimise_for(PAPER, styles, options, runtime)
+    if not (has_patches(options) and has_strokes(styles)):
+        return optimise_for(DEFAULT, styles, options, runtime)
     if options["init"]:
-        return optimise_for(DEFAULT, styles, options, runtime, Composed)
-    renderer = optimise_for(FROM_PATCHES, styles, options, runtime, FromPatches)
-    if isinstance(renderer, FromPatches) and backbone_for(options, runtime).name == "vgg16":
-        renderer.sketch = meta.prepare(styles, {**options, "method": "meta"}, runtime)
-    return renderer
+        return FromPatches(optimise_for(DEFAULT, styles, options, runtime), None)
+    healer = optimise_for(FROM_PATCHES, styles, options, runtime)
+    # The meta network knows only VGG-16.
+    if backbone_for(options, runtime).name != "vgg16":
+        return FromPatches(healer, healer)
+    return FromPatches(meta.prepare(styles, {**options, "method": "meta"}, runtime), healer)
 
 
 def optimise_for(
-    preset: Preset,
-    styles: StyleBlend,
-    options: StyleOptions,
-    runtime: Runtime,
-    kind_of: type[OptimisingRenderer] = OptimisingRenderer,
-) -> Renderer:
+    preset: Preset, styles: StyleBlend, options: StyleOptions, runtime: Runtime
+) -> OptimisingRenderer:
     vgg = backbone_for(options, runtime)
     content_layers = weighted_layers(options["content_layers"] or preset.content_layers)
     style_layers = [
@@ -131,4 +122,4 @@ def optimise_for(
             terms += style_terms(vgg, kind, layers, scaled, 1 / len(style_layers), preset.squared)
         return terms
 
-    return kind_of(vgg, styles, options, preset.plan, make_terms)
+    return OptimisingRenderer(vgg, styles, options, preset.plan, make_terms)

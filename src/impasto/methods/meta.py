@@ -1,4 +1,7 @@
-"""A meta network turns each painting into a small painting network (Liu and others, 2020)."""
+"""A meta network turns each painting into a small painting network (Liu and others, 2020).
+
+`meta`, `liu` and `shen` differ only in their shipped weights, which name their own layout.
+"""
 
 from pathlib import Path
 

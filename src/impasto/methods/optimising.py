@@ -12,7 +12,7 @@ from impasto.losses.distances import palette_distance, quantile_distance, roughn
 from impasto.losses.terms import Term, style_terms
 from impasto.media.read import read_picture
 from impasto.media.tensors import to_tensor
-from impasto.methods.renderer import Camera, Renderer, Report
+from impasto.methods.renderer import Renderer, Report
 from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette, colour_quantiles, match_colours, weighted_sum
 from impasto.ops.resample import Size, averaged, halve, resize, size_of, with_area
@@ -85,13 +85,10 @@ class OptimisingRenderer(Renderer):
         )
         self._init = None if plan.init in ("photo", "noise") else read_picture(plan.init).on_white()
 
-    def for_shot(self, camera: Camera) -> "OptimisingRenderer":
-        return self
-
     def compose(self, photo: Tensor, report: Report) -> Tensor:
-        return self._descend(photo, None, report)
+        return self.descend(photo, None, report)
 
-    def _descend(self, photo: Tensor, first: Tensor | None, report: Report) -> Tensor:
+    def descend(self, photo: Tensor, first: Tensor | None, report: Report) -> Tensor:
         """Coarse to fine, from the `first` picture or else as the plan says."""
         plan, size = self._plan, size_of(photo)
         photos = [photo]

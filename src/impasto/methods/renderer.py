@@ -37,6 +37,7 @@ class Renderer(Protocol):
 
     def for_shot(self, camera: Camera, /) -> "Renderer":
         """One that holds the frames of a video's shot steady."""
+        return self
 
 
 @dataclass(frozen=True)

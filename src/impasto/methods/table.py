@@ -14,5 +14,7 @@ PREPARE: Mapping[MethodName, Callable[[StyleBlend, StyleOptions, Runtime], Rende
     "partial": partial.prepare,
     "swap": swap.prepare,
     "adain": adain.prepare,
+    "liu": meta.prepare,
+    "shen": meta.prepare,
     "dumoulin": dumoulin.prepare,
 }

@@ -20,13 +20,15 @@ from impasto.options.declare import (
     whole,
 )
 
-MethodName = Literal["meta", "gatys", "partial", "swap", "adain", "dumoulin"]
+MethodName = Literal["meta", "gatys", "partial", "swap", "adain", "liu", "shen", "dumoulin"]
 METHODS: Mapping[MethodName, str] = {
     "meta": "Quick, for any painting.",
     "gatys": "The best pictures, by optimisation.",
     "partial": "The painting's shapes in the photo's colours and detail.",
     "swap": "A mosaic of the painting's own patches.",
     "adain": "One pass through VGG and a decoder.",
+    "liu": "Liu's meta network, as published.",
+    "shen": "Shen's meta network, as published.",
     "dumoulin": "Named styles of a network that you trained.",
 }
 StyleLossName = Literal["gram", "histogram", "mrf", "meanvar", "coral"]
@@ -36,8 +38,13 @@ FileName = str | PathLike[str]
 
 MAX_SIDE = 65_535
 FILE_OPTIONS = ("model", "init", "backbone")
+META_NETWORKS = ("meta", "liu", "shen")
 OPTIMISING = ("gatys", "partial", "swap")
-_TRAINED, _LAYERED, _SWAP = ("meta", "swap", "adain", "dumoulin"), ("gatys", "partial"), ("swap",)
+_TRAINED, _LAYERED, _SWAP = (
+    (*META_NETWORKS, "swap", "adain", "dumoulin"),
+    ("gatys", "partial"),
+    ("swap",),
+)
 
 
 class HardwareOptions(TypedDict, total=False):

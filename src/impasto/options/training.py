@@ -5,13 +5,23 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from impasto.errors import OptionError
-from impasto.options.declare import Option, declared, given_only, number, parse, refuse, text, whole
+from impasto.options.declare import (
+    Option,
+    choice,
+    declared,
+    given_only,
+    number,
+    parse,
+    refuse,
+    text,
+    whole,
+)
 from impasto.options.painting import HardwareOptions
 
 MANY_STYLES = ("meta", "adain", "inverse")
 """The trainers that learn from a whole folder of paintings."""
 _META, _WIDE, _EDGED = ("meta",), ("meta", "johnson", "dumoulin"), ("meta", "tune")
-EVERYDAY = ("seed", "batch", "crop", "rate", "content_weight", "width", "model")
+EVERYDAY = ("seed", "batch", "crop", "rate", "content_weight", "width", "method", "model")
 """The rest of a recipe is for experiments: presets set it, and only the manual lists it."""
 
 
@@ -39,6 +49,15 @@ class Recipe:
     content_weight: Annotated[float, Option(0.35, "The content-to-style ratio, α/β.", number(0))]
     width: Annotated[
         int | None, Option(None, "The papers' b: the first channels.", whole(1, 64), _WIDE)
+    ]
+    method: Annotated[
+        str | None,
+        Option(
+            None,
+            "The shipped network to start from.",
+            choice(Literal["meta", "liu", "shen"]),
+            ("tune",),
+        ),
     ]
     model: Annotated[str | None, Option(None, "Your own meta network.", text("FILE"), ("tune",))]
     patch: Annotated[int, Option(80, "VGG judges two patches of this side; 0 is all.", whole(0))]
@@ -155,10 +174,26 @@ _PUBLISHED = {
 }
 _SHEN = {**_PUBLISHED, "style_input": "meanvar", "style_loss": "meanvar", "content_weight": 1 / 250}
 _LIU = {**_PUBLISHED, "style_input": "gram", "style_loss": "gram", "content_weight": 5e-6}
+_FACTORED = {
+    "network": "factored",
+    "width": 16,
+    "batch": 4,
+    "crop": 96,
+    "patch": 0,
+    "trust": 0.0,
+    "style_crop": 128,
+    "reuse": 6,
+    "evenness": 0.05,
+    "content_weight": 0.45,
+    "palette_weight": 4.0,
+    "rate": 1.5e-3,
+}
 _META_PRESETS: Mapping[str, Mapping[str, object]] = {
     "compact": {"trust": 0.3, "content_weight": 0.47, "edge_weight": 1.0},
     "compact-large": {**_LARGE, "trust": 0.7, "content_weight": 0.27, "edge_weight": 1.0},
     "compact-gpu": {**_GPU_STYLES, "content_weight": 0.47, "edge_weight": 1.0},
+    "liu-16": _FACTORED,
+    "shen-16": _FACTORED | {"style_input": "meanvar", "style_loss": "meanvar"},
     "shen-8": {**_SHEN, "width": 8},
     "shen-32": {**_SHEN, "width": 32},
     "liu-8": {**_LIU, "width": 8},

@@ -11,17 +11,17 @@ from impasto.ops.pyramid import LARGEST_STEP
 from impasto.ops.resample import halve, size_of
 from impasto.ops.tiles import spans
 from impasto.patches.guide import Guide
-from impasto.patches.index import BAND, SIDE, STRIDE, Level, PaintingIndex
+from impasto.patches.index import AXES, BAND, SIDE, STRIDE, Level, PaintingIndex
 from impasto.patches.search import Search, doubled
 from impasto.patches.vote import vote
 
-_JUMPS, _SWEEPS, _COVER = 512, 4, 2
+_JUMPS, _SWEEPS, _COVER = 1536, 8, 2
 # The share of the photo's own detail that stays on edges, and how much more does on a face's.
-_EDGE_KEEP, _FACE_KEEP = 0.25, 0.6
+_EDGE_KEEP, _FACE_KEEP = 0.1, 0.65
 # Averaged strokes need a gain. On edges they hold back.
-_GAIN, _EDGE_QUIET = 1.3, 0.5
+_GAIN, _EDGE_QUIET = 1.35, 0.1
 # Under the strokes, an enlarged edge is this far from a blurred one to a steepened one.
-_CRISP, _STEEP = 0.7, 2.0
+_CRISP, _STEEP = 0.75, 3.0
 STRIP_PIXELS = 1 << 19
 
 
@@ -73,7 +73,8 @@ def add_strokes(
 def _matched(
     level: Level, picture: Tensor, field: Tensor | None, generator: torch.Generator
 ) -> Tensor:
-    search, wanted = Search(level, generator), level.describe(picture)
+    """Without the price on odd patches: only their finest strokes are taken."""
+    search, wanted = Search(level, generator), level.describe(picture)[..., :AXES]
     field = search.improve(field, wanted, _JUMPS if field is None else 0)
     for _ in range(_SWEEPS - 1):
         field = search.improve(field, wanted)

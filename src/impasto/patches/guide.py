@@ -13,7 +13,7 @@ from impasto.patches.index import PaintingIndex
 
 # The photo's own share of the aim, by the first level: it keeps the subject under large patches.
 # It is larger where the photo is busy.
-_PHOTO_SHARES, _BUSY = (0.35, 0.32, 0.16), 0.6
+_PHOTO_SHARES, _BUSY = (0.33, 0.29, 0.13), 0.6
 # Skin takes less of the transport, which would harden its highlights.
 _SKIN_PLAIN = 0.45
 _EDGE_MOST, _EDGE_HALF = 1.2, 1.0
@@ -62,13 +62,13 @@ def skin_of(photo: Tensor) -> Tensor:
     red, green, blue = small.split(1, 1)
     hue, saturation = (green - blue) / (red - blue).clamp_min(0.01), (red - blue) / (red + 0.03)
     tests = [
-        (hue + 0.25) / 0.15,
-        (0.8 - hue) / 0.12,
-        (saturation - 0.08) / 0.06,
-        (0.75 - saturation) / 0.1,
+        (luminance(small) - 0.06) / 0.06,
+        (_SKIN_LEVELS - 255 * halve(contrast(photo)).sqrt()) / 3,
     ]
-    tests += [(red - green - 0.015) / 0.02, (luminance(small) - 0.06) / 0.06]
-    tests.append((_SKIN_LEVELS - 255 * halve(contrast(photo)).sqrt()) / 3)
+    # In a grey photo, whatever is smooth may be a face.
+    if (small - luminance(small)).abs().mean() > 0.004:
+        tests += [(hue + 0.25) / 0.15, (0.8 - hue) / 0.12, (red - green - 0.015) / 0.02]
+        tests += [(saturation - 0.08) / 0.06, (0.75 - saturation) / 0.1]
     found = torch.cat(tests, 1).amin(1, keepdim=True).clamp(0, 1)
     # Closed over eyes, lips and highlights.
     closed = (2.5 * gaussian(found, 4) - 0.5).clamp(0, 1)

@@ -10,7 +10,7 @@ from impasto.patches.index import SIDE, STRIDE, Level
 # Going on from a neighbour keeps strokes whole, so any other place must be this much better.
 LOYALTY = 2.0
 # Against laying one spot again and again: in typical costs, for each use beyond a fair number.
-PRICE, _FREE_USES, _MOST_USES, _MEMORY = 0.1, 1.5, 8, 0.6
+PRICE, _FREE_USES, _MOST_USES, _MEMORY = 0.16, 1.5, 8, 0.6
 # A repeat of an odd patch shows more.
 _ODD_PRICE = 16.0
 _STEPS = (2, 8)

@@ -15,7 +15,7 @@ from impasto.jobs.export import to_onnx
 from impasto.media.read import Picture, read_stream, result_size
 from impasto.media.write import Result, encode_image
 from impasto.options.painting import HardwareOptions, KeepColor
-from impasto.pipeline import PREVIEW_SIDE
+from impasto.photo import PREVIEW_SIDE
 from impasto.progress import OnProgress, ignore
 from impasto.studio.store import Store
 from impasto.studio.work import File

@@ -35,7 +35,9 @@ class TuneTask(Task):
             self.loss = PerceptualLoss(self.loss.vgg, steered, self.memory)
         self._painting = at_style_size(read_painting(self.paintings.paths[0], runtime.device))
         self._target = self.loss.target(self._painting)
-        self._generated = generate(self._painting, Path(recipe.model or shipped("meta")), runtime)
+        self._generated = generate(
+            self._painting, Path(recipe.model or shipped(recipe.method or "meta")), runtime
+        )
         # A parameter's name cannot hold a dot.
         return nn.ParameterDict(
             {k.replace(".", ":"): w[0].clone() for k, w in self._generated.weights.items()}
