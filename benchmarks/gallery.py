@@ -9,7 +9,7 @@ import impasto
 from impasto.media.sheets import draw_sheet
 from impasto.samples import PAINTINGS, PHOTOS
 
-PAIRS = [("coffee", "pere-tanguy"), ("rocket", "cafe-terrace"), ("chelsea", "harvest")]
+PAIRS = [("astronaut", "pere-tanguy"), ("rocket", "cafe-terrace"), ("chelsea", "harvest")]
 CELL, PRINT = (390, 260), 1536
 
 
