@@ -72,10 +72,14 @@ def frame(rounds):
     photo = Image.open(PHOTO).resize((1920, 1080))
     tensor, plain = to_tensor(photo), plain_network()
     names = ["auto", *["bfloat16"] * has_fast_bfloat16(CPU), "float32"]
-    painters = {name: impasto.prepare(PAINTING, device="cpu", precision=name) for name in names}
+    painters = {
+        name: impasto.prepare(PAINTING, device="cpu", precision=name, patches=False)
+        for name in names
+    }
+    default = impasto.prepare(PAINTING, device="cpu")
     types = {name: fastest_type(name) for name in painters}
     times = side_by_side(
-        {"plain": partial(plain, tensor)}
+        {"plain": partial(plain, tensor), "default": partial(default, photo)}
         | {name: partial(painter, photo) for name, painter in painters.items()}
         | {dtype: matrix_product(dtype) for dtype in types.values()},
         rounds,
@@ -83,6 +87,7 @@ def frame(rounds):
     with FlopCounterMode(display=False) as counter:
         painters["float32"](photo)
     print(f"1080p frame: plain b = 32 network {times['plain']:.2f} s")
+    print(f"  default: {times['default']:.3f} s, {times['plain'] / times['default']:.1f}× as fast")
     for name, dtype in types.items():
         reached, ceiling = (
             counter.get_total_flops() / times[name],

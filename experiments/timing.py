@@ -48,7 +48,9 @@ def measure_times(bench):
         return work
 
     def method(name, **options):
-        return lambda: impasto.paint(*images, method=name, device=bench.device, **options)
+        return lambda: impasto.paint(
+            *images, method=name, device=bench.device, patches=False, **options
+        )
 
     johnson = read_style_file(bench.weights(f"johnson-gram-{SEEDS[0]}")).to(device, dtype)
     quick = {

@@ -61,7 +61,7 @@ class Bench:
         def paint(photo, painting):
             if johnson:
                 return impasto.paint(photo, weights, device=self.device)
-            return impasto.paint(photo, painting, model=weights, device=self.device)
+            return impasto.paint(photo, painting, model=weights, patches=False, device=self.device)
 
         losses = read_losses(weights)
         known = {f"{name} wobble": wobble(losses[name], HOLD) for name in ("content", "style")}
@@ -73,7 +73,7 @@ class Bench:
 
     def run_gatys(self):
         def paint(photo, painting):
-            return impasto.paint(photo, painting, method="gatys", device=self.device)
+            return impasto.paint(photo, painting, method="gatys", patches=False, device=self.device)
 
         if not self.scores("gatys").exists():
             self._score("gatys", paint, self._unseen(), {})

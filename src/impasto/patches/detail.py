@@ -48,7 +48,8 @@ def add_strokes(
     )
     edges, calm, loudness = maps.split(1, 1)
     contrast = level.pixels[..., 3].flatten()[field + SIDE // 2 * (level.width + 1)]
-    quiet = index.quieting(contrast, loudness)
+    # Quieter still around eyes and mouths, whose own lines must show.
+    quiet = index.quieting(contrast, loudness) * (0.75 - 0.5 * edges)
     gain = _GAIN * (1 - _EDGE_QUIET * edges) * (1 - calm * (1 - quiet))
     shares = torch.cat([gain, 1 - (_EDGE_KEEP + _FACE_KEEP * calm) * edges], 1)
 
