@@ -13,7 +13,7 @@ from impasto.jobs import folder
 from impasto.jobs.spec import JobSpec
 from impasto.media.clips import clip_suffix
 from impasto.media.read import Source, read_picture
-from impasto.options.declare import parse
+from impasto.options.declare import parse, refuse
 from impasto.options.painting import (
     FileName,
     FileOptions,
@@ -21,6 +21,7 @@ from impasto.options.painting import (
     PaintOptions,
     ResultOptions,
     StyleOptions,
+    changed_options,
     parse_options,
 )
 from impasto.progress import OnProgress, ignore
@@ -129,6 +130,7 @@ def export_onnx(
 ) -> Path:
     """Write a style as one small ONNX network, and return its path."""
     spec = JobSpec(_listed(style), parse_options(options, NetworkOptions))
+    refuse(sorted(changed_options(spec.options).keys() & {"brush", "keep_color"}), "an export")
     target = output_for(output, default_name(spec.styles[:1], ".onnx"), spec.inputs())
     if target.path.suffix.lower() != ".onnx":
         raise OutputError(f"cannot write {target.path}: its name must end in .onnx")
