@@ -1,4 +1,4 @@
-"""The survey's table again: Gatys for 500 steps against style swap for 100."""
+"""The survey's figures again: Gatys against style swap, and a sweep of α/β."""
 
 import argparse
 import time
@@ -9,8 +9,12 @@ from measure import PAINTING, PHOTO, describe_machine
 import impasto
 from impasto.media.sheets import draw_sheet
 
+PAPER = {"method": "gatys", "preset": "paper"}
 RUNS = {
-    "Gatys": (500, {"method": "gatys", "preset": "paper"}),
+    "α/β = 1e-5": (500, PAPER | {"content_weight": 1e-5}),
+    "α/β = 1e-4, the preset": (500, PAPER),
+    "α/β = 1e-3": (500, PAPER | {"content_weight": 1e-3}),
+    "α/β = 1e-2": (500, PAPER | {"content_weight": 1e-2}),
     "Style swap": (100, {"method": "swap"}),
 }
 
@@ -21,12 +25,12 @@ if __name__ == "__main__":
     parser.add_argument("--backbone", default="vgg16")
     arguments = parser.parse_args()
     describe_machine()
-    cells, totals = [], []
+    cells = []
     for name, (steps, options) in RUNS.items():
         painter = impasto.prepare(PAINTING, steps=steps, backbone=arguments.backbone, **options)
-        start = time.perf_counter()
-        cells.append((f"{name}, {steps} steps", painter(PHOTO, size=arguments.size)))
-        totals.append(time.perf_counter() - start)
-        print(f"{name}: {steps} steps, {totals[-1] / steps:.3f} s a step, {totals[-1]:.1f} s")
-    print(f"Style swap is {totals[0] / totals[1]:.1f}× as fast")
-    draw_sheet(cells, 2).save(arguments.sheet)
+        start = time.process_time()
+        # The sheet's font has no Greek.
+        cells.append((name.replace("α/β =", "Gatys, ratio"), painter(PHOTO, size=arguments.size)))
+        spent = time.process_time() - start
+        print(f"{name}: {steps} steps, {spent / steps:.3f} s a step, {spent:.1f} s of processor")
+    draw_sheet(cells, len(cells)).save(arguments.sheet, quality=90)

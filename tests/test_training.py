@@ -50,7 +50,7 @@ def test_the_whitener_by_hand():
 
 
 @pytest.mark.parametrize(
-    "trainer", [["johnson", CHURCH, *SMALL], ["meta", *PAPER, "--preset", "shen-8"]]
+    "trainer", [["johnson", CHURCH, *SMALL], ["meta", *PAPER, "--preset", "paper-shen-8"]]
 )
 def test_a_blank_photo_does_not_end_a_run(cli, tmp_path, trainer):
     (tmp_path / "blank").mkdir()
@@ -89,7 +89,9 @@ def test_judged_whole_a_painting_is_near_its_own_target_and_far_from_another(vgg
 
 
 def test_the_papers_presets():
-    liu, shen = (parse_recipe("meta", {"preset": name}) for name in ("liu-32", "shen-8"))
+    liu, shen = (
+        parse_recipe("meta", {"preset": name}) for name in ("paper-liu-32", "paper-shen-8")
+    )
     assert (liu.batch, liu.crop, liu.hold, liu.rate, liu.optimizer, liu.width) == (
         2,
         256,
@@ -179,7 +181,7 @@ def test_unreadable_pictures_are_reported_and_init_is_the_start(cli, tmp_path):
 @pytest.mark.parametrize(
     ("training", "painting"),
     [
-        (["meta", "--preset", "shen-8"], []),
+        (["meta", "--preset", "paper-shen-8"], []),
         (
             [
                 "meta",
@@ -207,7 +209,7 @@ def test_what_is_trained_paints(cli, photo, tmp_path, training, painting):
         cli(
             "train",
             training[0],
-            *(PAPER if "shen-8" in training else MANY),
+            *(PAPER if "paper-shen-8" in training else MANY),
             *training[1:],
             "--minutes",
             0.001,
@@ -238,7 +240,7 @@ def test_what_is_trained_paints(cli, photo, tmp_path, training, painting):
         )
     assert levels(tmp_path / "net.png").std((0, 1)).min() > 5
     # With no output layer, one colour is left: grey, or the painting's mean.
-    flat = 127.5 if "shen-8" in training else levels(CHURCH).mean((0, 1))
+    flat = 127.5 if "paper-shen-8" in training else levels(CHURCH).mean((0, 1))
     assert abs(levels(tmp_path / "silent.png") - flat).max() < 1.5
 
 
@@ -337,9 +339,12 @@ def test_two_workers_match_one_and_resume_after_one_is_killed(cli, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (["--preset", "liu-8", "--trust", 0.5], "--trust does not apply to --objective paper"),
-        (["--preset", "liu-8", "--patch", 32], "--patch does not apply"),
-        (["--preset", "liu-8", "--window", 8], "--window does not apply to --hold"),
+        (
+            ["--preset", "paper-liu-8", "--trust", 0.5],
+            "--trust does not apply to --objective paper",
+        ),
+        (["--preset", "paper-liu-8", "--patch", 32], "--patch does not apply"),
+        (["--preset", "paper-liu-8", "--window", 8], "--window does not apply to --hold"),
         (["--style-loss", "meanvar", "--evenness", 1, "--patch", 0], "--evenness does not apply"),
         (["--patch", 0, "--trust", 0.1], "--trust does not apply to --patch 0"),
     ],

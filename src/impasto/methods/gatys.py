@@ -26,7 +26,8 @@ class Preset:
     content_layers: Mapping[str, float]
     content_weight: float
     style_layers: Mapping[str, float]
-    squared: bool = False
+    classic: bool = False
+    """The papers' squared errors, on VGG as they ran it."""
     finishing_content: float = 1.0
     """Scales the content weight at the last scale, where the coarser one holds the shapes."""
 
@@ -47,12 +48,12 @@ DEFAULT = Preset(
     finishing_content=0.6,
 )
 PAPER = Preset(
-    Plan(steps=(500,), rate=0.02, smoothing=0.0, palette_weight=0.0, init="noise"),
+    Plan(steps=(500,), rate=0.06, smoothing=0.0, palette_weight=0.0, init="noise"),
     content_squared,
     {"relu4_2": 1.0},
     1e-4,
     {f"relu{block}_1": 1.0 for block in range(1, 6)},
-    squared=True,
+    classic=True,
 )
 # Sorting or matching the large early maps would take most of the time and add little.
 _OWN_LAYERS = {"histogram": "relu2_2,relu3_3,relu4_3", "mrf": "relu3_1,relu4_1"}
@@ -100,6 +101,7 @@ def optimise_for(
     preset: Preset, styles: StyleBlend, options: StyleOptions, runtime: Runtime
 ) -> OptimisingRenderer:
     vgg = backbone_for(options, runtime)
+    vgg = vgg.classic() if preset.classic else vgg
     content_layers = weighted_layers(options["content_layers"] or preset.content_layers)
     style_layers = [
         (
@@ -119,7 +121,7 @@ def optimise_for(
         maps = features_of(vgg, photo, content_layers)
         terms = [preset.content(n, alpha * share, maps[n]) for n, share in content_layers.items()]
         for kind, layers in style_layers:
-            terms += style_terms(vgg, kind, layers, scaled, 1 / len(style_layers), preset.squared)
+            terms += style_terms(vgg, kind, layers, scaled, 1 / len(style_layers), preset.classic)
         return terms
 
     return OptimisingRenderer(vgg, styles, options, preset.plan, make_terms)

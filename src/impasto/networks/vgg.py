@@ -1,6 +1,7 @@
 """VGG-16 and VGG-19 as frozen feature extractors (Simonyan and Zisserman, 2015)."""
 
 from collections.abc import Callable, Collection, Mapping
+from copy import copy
 from functools import partial
 
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from impasto.errors import OptionError
 from impasto.networks.int8 import Int8Layer
-from impasto.ops.resample import channels_last
+from impasto.ops.resample import channels_last, halve
 
 DEPTHS = {"vgg16": (2, 2, 3, 3, 3), "vgg19": (2, 2, 4, 4, 4)}
 WIDTHS = (64, 128, 256, 512, 512)
@@ -19,6 +20,7 @@ STYLE_LAYERS = ("relu1_2", "relu2_2", "relu3_3", "relu4_3")
 # keep the early layers from settling.
 STYLE_SHARES = dict(zip(STYLE_LAYERS, (1.4, 1.3, 0.8, 0.5), strict=True))
 PIXELS = "rgb"
+_LEVELS_PER_DEVIATION = 255 * 0.226
 
 
 def layout(name: str) -> dict[str, int]:
@@ -71,6 +73,7 @@ class Vgg:
         self.name, self.device, self._float, self._integers = name, device, dtype, integers
         self._weights, self._layout = weights, layout(name)
         self._layers: dict[str, Callable[[Tensor, str], Tensor]] = {}
+        self._classic = False
         self._mean = torch.tensor([0.485, 0.456, 0.406], device=device).view(1, 3, 1, 1)
         self._deviation = torch.tensor([0.229, 0.224, 0.225], device=device).view(1, 3, 1, 1)
 
@@ -89,6 +92,13 @@ class Vgg:
         names = self.layer_names
         return sum(stride(name) for name in names[1 : max(map(names.index, layers)) + 1])
 
+    def classic(self) -> "Vgg":
+        """As the papers ran it: pooling averages, and features are in 8-bit levels, since Caffe's
+        VGG takes its pixels so. Torchvision's takes them in deviations, which are 58 levels."""
+        other = copy(self)
+        other._classic = True
+        return other
+
     def __call__(
         self, pictures: Tensor, layers: Collection[str], padding: str = "replicate"
     ) -> dict[str, Tensor]:
@@ -104,10 +114,12 @@ class Vgg:
             if len(found) == len(set(layers)):
                 break
             if name.endswith("_1") and name != "relu1_1":
-                features = F.max_pool2d(features, 2, ceil_mode=True)
+                features = (
+                    halve(features) if self._classic else F.max_pool2d(features, 2, ceil_mode=True)
+                )
             features = self._layer(name)(features, "replicate" if name == "relu1_1" else padding)
             if name in layers:
-                found[name] = features
+                found[name] = features * _LEVELS_PER_DEVIATION if self._classic else features
         return found
 
     def _layer(self, name: str) -> Callable[[Tensor, str], Tensor]:

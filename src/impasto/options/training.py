@@ -172,11 +172,12 @@ _PUBLISHED = {
     "style_crop": 256,
     "hold": 20,
 }
-_SHEN = {**_PUBLISHED, "style_input": "meanvar", "style_loss": "meanvar", "content_weight": 1 / 250}
-_LIU = {**_PUBLISHED, "style_input": "gram", "style_loss": "gram", "content_weight": 5e-6}
+_STATISTICS = {
+    "liu": {"style_input": "gram", "style_loss": "gram"},
+    "shen": {"style_input": "meanvar", "style_loss": "meanvar"},
+}
 _FACTORED = {
     "network": "factored",
-    "width": 16,
     "batch": 4,
     "crop": 96,
     "patch": 0,
@@ -192,12 +193,16 @@ _META_PRESETS: Mapping[str, Mapping[str, object]] = {
     "compact": {"trust": 0.3, "content_weight": 0.47, "edge_weight": 1.0},
     "compact-large": {**_LARGE, "trust": 0.7, "content_weight": 0.27, "edge_weight": 1.0},
     "compact-gpu": {**_GPU_STYLES, "content_weight": 0.47, "edge_weight": 1.0},
-    "liu-16": _FACTORED,
-    "shen-16": _FACTORED | {"style_input": "meanvar", "style_loss": "meanvar"},
-    "shen-8": {**_SHEN, "width": 8},
-    "shen-32": {**_SHEN, "width": 32},
-    "liu-8": {**_LIU, "width": 8},
-    "liu-32": {**_LIU, "width": 32},
+    **{
+        f"{name}-{width}": {**_FACTORED, **_STATISTICS[name], "width": width}
+        for name in _STATISTICS
+        for width in (8, 16, 32)
+    },
+    **{
+        f"paper-{name}-{width}": {**_PUBLISHED, **_STATISTICS[name], **ratio, "width": width}
+        for name, ratio in (("liu", {"content_weight": 5e-6}), ("shen", {"content_weight": 4e-3}))
+        for width in (8, 32)
+    },
 }
 _DECODER = {"crop": 112, "patch": 72, "style_crop": 144, "window": 128, "reuse": 12, "trust": 0.6}
 _TUNE = {
@@ -208,7 +213,10 @@ _TUNE = {
     "rate": 2e-3,
     "edge_weight": 1.0,
 }
-_NAMED = {"cpu": {"width": 16}, "gpu": _GPU | {"width": 16}}
+_NAMED: Mapping[str, Mapping[str, object]] = {
+    "cpu": {"width": 16, "trust": 0.4},
+    "gpu": _GPU | {"width": 16},
+}
 TRAINERS: Mapping[str, Trainer] = {
     "meta": Trainer("A meta network, for any painting.", _META_PRESETS),
     "adain": Trainer("The decoder of -m adain.", {"cpu": _DECODER, "gpu": _GPU_STYLES}),
