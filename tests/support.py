@@ -1,8 +1,12 @@
 """Pictures and measures that the tests share."""
 
+import subprocess
+import sys
 import time
+from contextlib import contextmanager
 
 import numpy as np
+import onnxruntime
 import torch
 from PIL import Image
 
@@ -35,3 +39,20 @@ def wait_until(condition, seconds=90):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
+
+
+def run_onnx(model, photo):
+    pixels = np.asarray(photo, np.float32).transpose(2, 0, 1)[None] / 255
+    (painting,) = onnxruntime.InferenceSession(model).run(None, {"photo": pixels})
+    return painting[0].transpose(1, 2, 0) * 255
+
+
+@contextmanager
+def serving(*arguments):
+    """Starts a server with Python, and gives the address that it prints."""
+    command = [sys.executable, *map(str, arguments), "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout.readline().split()[4]
+        finally:
+            process.kill()

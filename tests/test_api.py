@@ -125,9 +125,3 @@ def test_a_folder_takes_styles_that_are_not_files(painter, photo, tmp_path):
 def test_a_prepared_painter_refuses_what_is_settled(painter, photo):
     with pytest.raises(OptionError, match=r"^keep_color does not apply to a prepared painter"):
         painter(photo, keep_color="sqrt")
-
-
-@pytest.mark.parametrize("option", [{"brush": 2}, {"keep_color": "luminance"}])
-def test_an_export_refuses_what_its_graph_would_ignore(style_file, tmp_path, option):
-    with pytest.raises(OptionError, match="does not apply to an export"):
-        impasto.export_onnx(style_file, tmp_path / "style.onnx", **option)

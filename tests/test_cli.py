@@ -165,7 +165,7 @@ def test_compare(cli, photo, tmp_path, monkeypatch, arguments, labels):
         compare, "draw_sheet", lambda cells, columns: drawn.extend(cells) or draw(cells, columns)
     )
     assert cli("compare", photo, CHURCH, "--size", 48, "-o", "sheet.png", *arguments).code == 0
-    assert [label.split(",")[0] for label, _ in drawn] == ["photo", "style", *labels]
+    assert [label.split(",")[0] for label, _ in drawn] == ["photo", "church-at-auvers", *labels]
     assert drawn[2][0].endswith(" s")
     assert gap(drawn[2][1], drawn[3][1]) > 1
     assert Image.open(tmp_path / "sheet.png").width > 4 * 48

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 from support import gap, levels, sample_photo
 
-from impasto.errors import PictureError
+from impasto.errors import OptionError, PictureError
 from impasto.media.masks import read_masks
 
 SIZE = (120, 40)
@@ -45,3 +45,14 @@ def test_neighbours_leave_no_seam_and_never_paint_twice(feather, overlap):
     assert (shares.sum(0) == 255).all()
     assert (shares[0, :, :20] == 255).all() and (shares[2, :, 100:] == 255).all()
     assert (shares[1, :, 38] > 0).all() == bool(feather)
+
+
+def test_an_inverted_mask_paints_the_rest(painter):
+    photo = sample_photo(SIZE)
+    inverted = painter(photo, mask=band(0, 60), invert_mask=True, feather=8)
+    assert gap(inverted, painter(photo, mask=band(60, 120), feather=8)) == 0
+    assert gap(levels(inverted)[:, :60], levels(photo)[:, :60]) == 0
+    with pytest.raises(PictureError, match="white all over"):
+        painter(photo, mask=band(0, 120), invert_mask=True)
+    with pytest.raises(OptionError, match="invert_mask needs a mask"):
+        painter(photo, invert_mask=True)

@@ -248,3 +248,35 @@ def test_a_video_is_called_a_video(container):
 def test_a_url_is_called_a_url(kind):
     with pytest.raises(PictureError, match="it is a URL"):
         read_picture(kind("https://example.invalid/a.jpg"))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "bits"),
+    [*((s, 8) for s in ("png", "jpg", "webp", "tif", "avif", "heic")), ("png", 16), ("tif", 16)],
+)
+def test_output_is_tagged_as_srgb(cli, tmp_path, photo, style_file, suffix, bits):
+    assert cli("paint", photo, style_file, "-o", f"a.{suffix}", "--bits", bits).code == 0
+    opener = pillow_heif.HeifImageFile if suffix == "heic" else Image.open
+    profile = io.BytesIO(opener(tmp_path / f"a.{suffix}").info["icc_profile"])
+    assert "sRGB" in ImageCms.getProfileDescription(profile)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tif", "a.bmp"])
+def test_dpi_can_be_set(cli, tmp_path, photo, style_file, name):
+    assert cli("paint", photo, style_file, "-o", name, "--dpi", 240).code == 0
+    assert [*map(float, Image.open(tmp_path / name).info["dpi"])] == pytest.approx(
+        [240] * 2, abs=0.02
+    )
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "webp", "avif", "heic"])
+def test_quality_trades_size(cli, tmp_path, photo, style_file, suffix):
+    for quality in (20, 90):
+        cli("paint", photo, style_file, "-o", f"{quality}.{suffix}", "--quality", quality)
+    low, high = ((tmp_path / f"{quality}.{suffix}").stat().st_size for quality in (20, 90))
+    assert low < 0.75 * high
+
+
+def test_print_options_that_a_format_would_drop_are_refused(cli, photo, style_file):
+    assert cli("paint", photo, style_file, "--quality", 80).refused("--quality", "not PNG")
+    assert cli("paint", photo, style_file, "--dpi", 300, "-o", "a.webp").refused("--dpi", "WEBP")

@@ -15,6 +15,7 @@ from impasto.media.tensors import to_tensor
 from impasto.networks.style_model import at_style_size
 from impasto.networks.summary import Summary
 from impasto.networks.transformation import Learned, layers
+from impasto.ops.gentle import fit_tint, gentler
 from impasto.options.painting import METHODS, OPTIMISING
 from impasto.styles import read_painting
 from impasto.weights.file import read_weights, write_weights
@@ -147,16 +148,22 @@ def test_a_wild_rate_is_an_error_and_not_a_black_picture():
         impasto.paint(sample_photo(), CHURCH, method="gatys", steps=3, rate=1e6)
 
 
-def test_strength_fades_from_the_photo(painter):
+def test_strength_goes_smoothly_from_the_photo_to_the_painting(painter):
     photo = sample_photo()
-    assert gap(painter(photo, strength=0), photo) == 0
-    assert (
-        np.abs(
-            levels(painter(photo, strength=0.25))
-            - (0.75 * levels(photo) + 0.25 * levels(painter(photo)))
-        ).max()
-        <= 1
-    )
+    results = [painter(photo, strength=n / 20) for n in range(21)]
+    assert gap(results[0], photo) == gap(results[-1], painter(photo)) == 0
+    distances = [gap(result, photo) for result in results]
+    assert distances == sorted(distances)
+    assert max(map(gap, results, results[1:])) < 0.1 * distances[-1]
+
+
+def test_half_strength_keeps_most_of_the_strokes_and_little_of_the_tint():
+    photo = torch.full((1, 3, 40, 40), 0.5)
+    tint, strokes = torch.tensor([0.2, 0, -0.2]).view(1, 3, 1, 1), 0.1 * (-1) ** torch.arange(40)
+    painted = photo + tint + strokes
+    change = (gentler(photo, painted, *fit_tint(photo, painted), 0.5) - photo)[0, :, 20, 10:30]
+    assert change.mean(1).tolist() == pytest.approx([0.0707, 0, -0.0707], abs=1e-3)
+    assert change.std(1, correction=0).tolist() == pytest.approx([0.07] * 3, abs=1e-3)
 
 
 @pytest.mark.parametrize("options", [{}, {"method": "gatys", "steps": 2}], ids=["meta", "gatys"])

@@ -18,6 +18,7 @@ from impasto.errors import OptionError
 from impasto.media.tensors import to_tensor
 from impasto.ops.filters import direction, gaussian, steepened
 from impasto.patches import detail, search
+from impasto.patches.faces import faces_of
 from impasto.patches.guide import flatness, recoloured, skin_of
 from impasto.patches.index import SIDE, STRIDE, PaintingIndex
 from impasto.patches.search import Search, doubled
@@ -257,3 +258,49 @@ def test_a_painted_head_is_odder_than_the_brushwork_around_it():
     height, width = oddness.shape
     head = oddness[int(0.1 * height) : int(0.3 * height), int(0.4 * width) : int(0.6 * width)]
     assert head.mean() > 2 * oddness.flatten().quantile(0.3)
+
+
+def astronaut(side, tilt=0):
+    """On grey, with her face at (200, 150) and a fifth of `side` wide."""
+    photo = Image.new("RGB", (512, 341), "grey")
+    photo.paste(
+        sample_photo((side, side), "astronaut"), (200 - side * 44 // 100, 150 - side * 23 // 100)
+    )
+    return photo.rotate(tilt, Image.Resampling.BICUBIC, center=(200, 150))
+
+
+@pytest.mark.parametrize(
+    ("side", "tilt", "mode"), [(300, 0, "RGB"), (220, 0, "RGB"), (300, 20, "RGB"), (300, -20, "L")]
+)
+def test_a_small_face_is_found(side, tilt, mode):
+    found = faces_of(astronaut(side, tilt).convert(mode).convert("RGB"))[0, 0]
+    assert found[140:160, 190:210].min() == 1
+    assert found.mean() < 0.04
+
+
+@pytest.mark.parametrize("size", [(512, 341), (36, 36), (40, 900), (1, 1)])
+def test_no_face_is_found_in_a_rocket(size):
+    assert not faces_of(sample_photo(size, "rocket")).any()
+
+
+def test_a_small_face_keeps_its_lines():
+    photo = astronaut(300)
+    before, after = (
+        to_tensor(picture.convert("L").crop((180, 130, 220, 175)))
+        for picture in (photo, impasto.paint(photo, "cafe-terrace"))
+    )
+    lines = torch.stack([(face - gaussian(face, 4)).flatten() for face in (before, after)])
+    assert lines.corrcoef()[0, 1] > 0.85
+
+
+def test_a_subject_on_a_plain_backdrop_has_no_aura():
+    photo = Image.new("RGB", (512, 512))
+    photo.paste(sample_photo((192, 192), "astronaut"), (160, 160))
+    painted, away = (
+        levels(impasto.paint(photo, "harvest")),
+        np.abs(np.mgrid[:512, :512] - 255.5).max(0) - 96,
+    )
+    near, far = (
+        painted[(low < away) & (away < high)].mean(0) for low, high in ((6, 22), (70, 140))
+    )
+    assert np.abs(near - far).max() < 5

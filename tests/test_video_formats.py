@@ -18,6 +18,7 @@ from impasto.errors import OutputError, PictureError
 from impasto.jobs import video as video_job
 from impasto.media.clips import clip_suffix, is_clip
 from impasto.media.video_read import open_clip
+from impasto.options.declare import TIME
 
 VIDEOS = ["mp4", "mov", "mkv", "webm"]
 PHOTO = sample_photo((64, 48))
@@ -358,3 +359,75 @@ def test_a_frame_too_wide_for_the_codec_is_not_painted(tmp_path, convert, monkey
     with pytest.raises(OutputError, match=r"px a side.*smaller size"):
         convert(path, suffix)
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.fixture(scope="module")
+def counting(tmp_path_factory):
+    """Eight seconds at 10 frames each, with frame n at level 40 + 2n. It is loud until 5.5 s."""
+
+    def sound(output, _):
+        return tone(output.add_stream("aac", 48_000, layout="mono"), 8, loud_for=5.5)
+
+    frames = [Image.new("RGB", (32, 32), (40 + 2 * n,) * 3) for n in range(80)]
+    folder, options = tmp_path_factory.mktemp("counting"), {"crf": "5", "g": "12"}
+    for suffix in ("mp4", "mkv", "ts"):
+        write(folder / f"a.{suffix}", frames, prepare=sound, options=options)
+    frames[0].save(folder / "a.png", append_images=frames[1:], save_all=True, duration=100)
+    return folder
+
+
+@pytest.mark.parametrize("source", ["a.mp4", "a.mkv", "a.ts", "a.png"])
+def test_start_and_end_cut_the_picture_and_the_sound(cli, tmp_path, counting, style_file, source):
+    times = ["--start", "0:05.05", "--end", 6.25, "--strength", 0]
+    assert cli("paint", counting / source, style_file, "-o", "out.mp4", *times).code == 0
+    frames = decoded(tmp_path / "out.mp4")
+    assert [levels(frame).mean() for _, frame in frames] == pytest.approx(
+        range(140, 166, 2), abs=2.6
+    )
+    assert [time for time, _ in frames[:3]] == pytest.approx([0, 0.05, 0.15], abs=0.025)
+    with av.open(tmp_path / "out.mp4") as clip:
+        assert clip.duration / av.time_base == pytest.approx(1.2, abs=0.025)
+    if source != "a.png":
+        sound, rate = heard(tmp_path / "out.mp4")
+        assert len(sound) / rate == pytest.approx(1.2, abs=0.025)
+        assert np.flatnonzero(abs(sound) > 0.2)[[0, -1]] / rate == pytest.approx(
+            [0, 0.45], abs=0.025
+        )
+
+
+def test_one_frame_is_painted_as_the_video_would(cli, tmp_path):
+    frames = [sample_photo((200, 150), name) for name in ("rocket", "coffee", "chelsea")]
+    clip = write(tmp_path / "a.mp4", frames, rate=1)
+    for name in ("one.png", "all.apng"):
+        assert cli("paint", clip, "harvest", "--start", 1.5, "-o", name).code == 0
+    one, video = Image.open(tmp_path / "one.png"), Image.open(tmp_path / "all.apng")
+    assert (one.n_frames, video.n_frames) == (1, 2)
+    assert gap(one, video.convert("RGB")) == 0
+    assert gap(one, impasto.paint(pictures(clip)[1], "harvest", patches=False)) == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--start", 9], "no frames from --start 9"),
+        (["--start", 9, "-o", "a.jpg"], "no frames from --start 9"),
+        (["--start", 2, "--end", "0:02"], "later than --start"),
+        (["--start", "1:75"], "1:05.5"),
+        (["--start", 1, "--end", 2, "-o", "a.jpg"], "give --start and no --end"),
+        (["--dpi", 300], "--dpi does not apply to a video"),
+    ],
+)
+def test_times_that_make_no_sense(cli, tmp_path, counting, style_file, arguments, words):
+    assert cli("paint", counting / "a.mp4", style_file, *arguments).refused(words)
+    assert not [*tmp_path.iterdir()]
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("7.5", 7.5), ("90:01.1", 5401.1), ("1:02:03", 3723)]
+)
+def test_times_are_seconds_or_on_a_clock(text, seconds):
+    assert TIME.parse(text) == seconds
+
+
+def test_a_still_has_no_start(cli, photo, style_file):
+    assert cli("paint", photo, style_file, "--start", 1).refused("--start", "a still picture")

@@ -11,16 +11,20 @@ from impasto.errors import OptionError, OutputError, require
 from impasto.files import default_name, output_for
 from impasto.jobs import folder
 from impasto.jobs.spec import JobSpec
-from impasto.media.clips import clip_suffix
+from impasto.media.clips import clip_suffix, is_one_frame
 from impasto.media.read import Source, read_picture
-from impasto.options.declare import parse, refuse
+from impasto.media.spans import TimeSpan
+from impasto.media.write import check_options
+from impasto.options.declare import declared, parse, refuse
 from impasto.options.painting import (
+    ExportOptions,
     FileName,
     FileOptions,
-    NetworkOptions,
     PaintOptions,
     ResultOptions,
     StyleOptions,
+    TimeOptions,
+    VideoOptions,
     changed_options,
     parse_options,
 )
@@ -105,39 +109,49 @@ def paint_video(
     *,
     mask: Masks = None,
     on_progress: OnProgress = ignore,
-    **options: Unpack[PaintOptions],
+    **options: Unpack[VideoOptions],
 ) -> Path:
-    """Paint a video or an animation, and return the path that it was written to."""
-    spec = JobSpec(_listed(style), parse_options(options), _listed(mask))
-    if spec.options["bits"] != 8:
-        raise OptionError("--bits does not apply to a video")
+    """Paint a video or an animation, or its frame at `start` if the output is a picture.
+    Returns the path that it was written to."""
+    given = dict(options)
+    times = parse(TimeOptions, {name: given.pop(name, None) for name in ("start", "end")}, "")
+    if times["end"] is not None and times["end"] <= (times["start"] or 0):
+        raise OptionError("--end must be later than --start")
+    spec = JobSpec(_listed(style), parse_options(given), _listed(mask))
     if spec.options["patches"]:
         raise OptionError("--patches does not apply to a video, where they would flicker")
     default = default_name([source, *spec.styles[:1]], clip_suffix(Path(source)))
     target = output_for(output, default, [source, *spec.inputs()])
+    if still := is_one_frame(target.path, **times):
+        check_options(target.path, spec.options)
+    else:
+        for_files = declared(FileOptions).keys() - declared(PaintOptions).keys()
+        refuse(sorted(changed_options(spec.options).keys() & for_files), "a video")
     require("painting a video", "video", "av", "cv2")
-    from impasto.jobs.video import paint_clip
+    from impasto.jobs.video import paint_clip, paint_frame
 
-    return paint_clip(Path(source), target, spec, on_progress)
+    work = paint_frame if still else paint_clip
+    return work(Path(source), target, spec, on_progress, TimeSpan.of(**times))
 
 
 def export_onnx(
     style: Styles,
     output: FileName | None = None,
     *,
+    photo: Source | None = None,
     on_progress: OnProgress = ignore,
-    **options: Unpack[NetworkOptions],
+    **options: Unpack[ExportOptions],
 ) -> Path:
-    """Write a style as one small ONNX network, and return its path."""
-    spec = JobSpec(_listed(style), parse_options(options, NetworkOptions))
-    refuse(sorted(changed_options(spec.options).keys() & {"brush", "keep_color"}), "an export")
-    target = output_for(output, default_name(spec.styles[:1], ".onnx"), spec.inputs())
+    """Write a style as one small ONNX network, and return its path. With keep_color cholesky or
+    sqrt, its strokes are made for the colours of `photo`."""
+    spec = JobSpec(_listed(style), parse_options(options, ExportOptions))
+    target = output_for(output, default_name(spec.styles[:1], ".onnx"), [photo, *spec.inputs()])
     if target.path.suffix.lower() != ".onnx":
         raise OutputError(f"cannot write {target.path}: its name must end in .onnx")
-    require("exporting", "onnx", "onnxscript")
-    from impasto.jobs.export import to_onnx
+    require("exporting", "onnx", "onnx")
+    from impasto.jobs.export import export
 
-    return target.write(to_onnx(spec.without_patches().prepare(on_progress).network()))
+    return target.write(export(spec, photo, on_progress))
 
 
 def _listed(value: T | Sequence[T] | None) -> list[T]:

@@ -1,53 +1,67 @@
 """Laying painted pictures over the photo: strength, masks and the photo's own colours."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
-import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 
-from impasto.media.read import Picture
 from impasto.media.tensors import to_array, to_tensor
 from impasto.media.write import Result
 from impasto.ops.colour import with_luminance
-from impasto.ops.resample import resize
+from impasto.ops.gentle import fit_tint, gentler
+from impasto.ops.resample import resize, size_of, with_height
 from impasto.ops.tiles import strips
-from impasto.options.painting import FileOptions
+from impasto.photo import Photo
 
 
 @dataclass
 class Canvas:
-    photo: Picture
-    options: FileOptions
+    photo: Photo
+    _result: Result | None = None
 
-    @cached_property
+    @property
     def result(self) -> Result:
         """The photo, until it is painted over. Made late, when painting has freed its memory."""
-        pixels = np.array(self.photo.rgb, f"uint{self.options['bits']}")
-        if self.options["bits"] == 16:
-            pixels *= 257
-        return Result(pixels, self.photo.alpha, self.photo.dpi)
+        self._result = self._result or Result.of(self.photo.picture, self.photo.options)
+        return self._result
 
     def preview(self, painted: Tensor, mask: Image.Image | None) -> Image.Image:
-        copy = replace(self)
-        copy.result = replace(self.result, pixels=self.result.pixels.copy())
+        copy = Canvas(self.photo, replace(self.result, pixels=self.result.pixels.copy()))
         copy.lay(painted, mask)
         return copy.result.image()
 
     def lay(self, painted: Tensor, mask: Image.Image | None) -> None:
         """Add the painting's difference from the photo, where the mask lets it."""
-        photo, strength, bits = self.photo.rgb, self.options["strength"], self.options["bits"]
-        luminance_only = self.options["keep_color"] == "luminance"
-        painted, pixels = resize(painted, (photo.height, photo.width)), self.result.pixels
-        for rows in strips((photo.height, photo.width)):
-            box = (0, rows.start, photo.width, rows.stop)
-            strip = painted[:, :, rows].cpu()
-            if luminance_only or mask or strength < 1:
-                under = to_tensor(photo.crop(box))
-                strip = (with_luminance(under, strip) if luminance_only else strip).clamp(0, 1)
-                weight = strength * to_tensor(mask.crop(box)) if mask else strength
+        photo, options = self.photo, self.photo.options
+        painted, bits, strength = resize(painted, photo.size), options["bits"], options["strength"]
+        if not (mask or photo.luminance_only or strength < 1):
+            self._result = Result.of(photo.picture, options, to_array(painted, bits))
+            return
+        tint, pixels = self._tint(painted) if strength < 1 else None, self.result.pixels
+        for rows in strips(photo.size):
+            box = (0, rows.start, photo.size[1], rows.stop)
+            weight = mask and mask.crop(box)
+            if weight and not weight.getbbox():
+                continue
+            under = to_tensor(photo.picture.rgb.crop(box))
+            strip = self._coloured(under, painted[:, :, rows])
+            if tint is not None:
+                slope, offset = with_height(tint, photo.size[0], rows).chunk(2, 1)
+                strip = gentler(under, strip, slope, offset, strength).clamp_(0, 1)
+            if weight:
                 so_far = torch.from_numpy(pixels[rows]).permute(2, 0, 1) / (2**bits - 1)
-                strip = so_far + weight * (strip - under)
+                strip = so_far + to_tensor(weight) * (strip - under)
             pixels[rows] = to_array(strip, bits)
+
+    def _coloured(self, under: Tensor, painted: Tensor) -> Tensor:
+        painted = painted.cpu()
+        return (with_luminance(under, painted) if self.photo.luminance_only else painted).clamp(
+            0, 1
+        )
+
+    def _tint(self, painted: Tensor) -> Tensor:
+        """Slopes and offsets, at the composed picture's height and the photo's width."""
+        under = to_tensor(self.photo.base_image)
+        maps = fit_tint(under, self._coloured(under, resize(painted, size_of(under))))
+        return resize(torch.cat(maps, 1), (under.shape[2], self.photo.size[1]))

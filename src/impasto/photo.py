@@ -35,6 +35,10 @@ class Photo:
     def luminance_only(self) -> bool:
         return self.options["keep_color"] == "luminance"
 
+    @property
+    def base_side(self) -> int:
+        return max(base_size(self.size, self.options["brush"]))
+
     def at(self, size: Size) -> Tensor:
         return self._tensor(_shrunk(self.picture.rgb, size[::-1]))
 

@@ -15,7 +15,6 @@ from impasto.errors import DivergedError, OptionError, enough_memory
 from impasto.files import Output
 from impasto.media.masks import read_masks
 from impasto.media.read import Source, read_picture, result_size
-from impasto.media.tensors import to_tensor
 from impasto.media.write import Result, encode_result
 from impasto.methods.renderer import NetworkRenderer, Renderer, Report
 from impasto.methods.table import PREPARE
@@ -26,7 +25,7 @@ from impasto.ops.resample import size_of
 from impasto.options.painting import FileOptions, ResultOptions, has_patches
 from impasto.patches.compose import repaint
 from impasto.patches.detail import add_strokes
-from impasto.patches.guide import Guide, skin_of
+from impasto.patches.guide import Guide
 from impasto.patches.index import PaintingIndex, has_strokes
 from impasto.photo import Photo
 from impasto.progress import OnProgress, Progress
@@ -45,10 +44,27 @@ class Prepared:
     index: PaintingIndex | None = None
 
 
+@dataclass(frozen=True)
+class Sketch:
+    """The finished picture at its composed size, and the way to carry that to any other."""
+
+    painted: Tensor
+    detail: Detail
+    has_patches: bool = False
+
+
 def read(source: Source, options: FileOptions, device: torch.device, patches: bool) -> Photo:
     picture = read_picture(source)
     resized = picture.resized(result_size(picture.rgb.size, options["size"]))
     return Photo(resized, options, device, picture if patches else None)
+
+
+def masks_for(
+    sources: Sequence[Source], size: tuple[int, int], options: ResultOptions
+) -> list[Image.Image]:
+    if options["invert_mask"] and not sources:
+        raise OptionError("--invert-mask needs a --mask")
+    return read_masks(sources, size, options["feather"], options["invert_mask"])
 
 
 def compose(photo: Photo, renderer: Renderer, report: Report) -> Tensor:
@@ -61,20 +77,26 @@ def compose(photo: Photo, renderer: Renderer, report: Report) -> Tensor:
 
 def lay_patches(
     photo: Photo, composed: Tensor, renderer: Renderer, index: PaintingIndex, report: Report
-) -> tuple[Tensor, Detail]:
+) -> Sketch:
     """The same picture in the painting's own strokes, and the way to carry those to a print."""
-    skin, seed = skin_of(to_tensor(photo.base_image).to(photo.device)), photo.options["seed"]
-    guide = Guide.of(composed, photo.base, skin, index)
+    seed = photo.options["seed"]
+    guide = Guide.of(composed, photo.base, photo.base_image, index)
     patched = repaint(guide, photo.base, index, seed, partial(report, "Laying patches"))
     refined = renderer.refine(photo.base, composed, patched, report)
-    return refined, partial(add_strokes, guide, index, seed)
+    return Sketch(refined, partial(add_strokes, guide, index, seed), has_patches=True)
 
 
-def add_detail(
-    photo: Photo, painted: Tensor, detail: Detail, whole: bool, report: Report
-) -> Tensor:
-    """Finer strokes, level by level. Each level shrinks to the one below it or, where strokes must
-    stay `whole`, only to the composed picture."""
+def sketch(photo: Photo, style: Prepared, report: Report) -> Sketch:
+    composed = compose(photo, style.renderer, report)
+    if style.index:
+        return lay_patches(photo, composed, style.renderer, style.index, report)
+    return Sketch(composed, style.renderer.detail)
+
+
+def add_detail(photo: Photo, start: Sketch, report: Report) -> Tensor:
+    """Finer strokes, level by level. Each level shrinks to the one below it or, since patches'
+    strokes must stay whole, only to the composed picture."""
+    painted = start.painted
     if photo.luminance_only:
         # The photo's colours only look right at about the photo's own brightness.
         tones = Palette.sampled(photo.base)
@@ -82,30 +104,25 @@ def add_detail(
     composed = painted
     for size in finer_sizes(size_of(painted), photo.size):
         enlarged = underpainting(photo.at(size), painted.clamp_(0, 1))
-        painted = pin_coarse(detail(enlarged, report), composed if whole else painted)
+        painted = pin_coarse(
+            start.detail(enlarged, report), composed if start.has_patches else painted
+        )
     return painted
-
-
-def paint(photo: Photo, style: Prepared, report: Report) -> Tensor:
-    painted = compose(photo, style.renderer, report)
-    detail: Detail = style.renderer.detail
-    if style.index:
-        painted, detail = lay_patches(photo, painted, style.renderer, style.index, report)
-    return add_detail(photo, painted, detail, bool(style.index), report)
 
 
 def composite(
     photo: Photo,
-    styles: Sequence[Prepared],
+    styles: Sequence[Prepared | Sketch],
     masks: Sequence[Image.Image | None],
     on_progress: OnProgress,
 ) -> Result:
     """Each style's painting, laid on the photo through its mask."""
-    canvas = Canvas(photo.picture, photo.options)
+    canvas = Canvas(photo)
     regions = zip(styles, [*masks] or [None], strict=True)
     for style, mask in regions if photo.options["strength"] else []:
         report = partial(_report, on_progress, partial(canvas.preview, mask=mask))
-        canvas.lay(paint(photo, style, report), mask)
+        start = style if isinstance(style, Sketch) else sketch(photo, style, report)
+        canvas.lay(add_detail(photo, start, report), mask)
     return canvas.result
 
 
@@ -133,18 +150,28 @@ class Pipeline:
             if not needs_photo(options):
                 self.prepared(None, masks)
 
+    def read(self, source: Source, changes: FileOptions | ResultOptions) -> Photo:
+        return read(source, {**self.options, **changes}, self.runtime.device, self._patches)
+
+    def sketch(self, photo: Photo, on_progress: OnProgress) -> Sketch:
+        """To keep, for painting the same photo again at another size or strength."""
+        report = partial(_report, on_progress, partial(Canvas(photo).preview, mask=None))
+        with self.working():
+            return sketch(photo, self.prepared(photo, 0)[0], report)
+
     def paint(
         self,
         source: Source,
         masks: Sequence[Source],
         on_progress: OnProgress,
         changes: ResultOptions | None = None,
+        start: Sketch | None = None,
     ) -> Result:
-        options: FileOptions = {**self.options, **(changes or {})}
         with self.working():
-            photo = read(source, options, self.runtime.device, self._patches)
-            weights = read_masks(masks, photo.picture.rgb.size, options["feather"])
-            return composite(photo, self.prepared(photo, len(masks)), weights, on_progress)
+            photo = self.read(source, changes or {})
+            weights = masks_for(masks, photo.picture.rgb.size, photo.options)
+            styles = [start] if start else self.prepared(photo, len(masks))
+            return composite(photo, styles, weights, on_progress)
 
     def prepared(self, photo: Photo | None, masks: int) -> list[Prepared]:
         """One for the blend of all styles, or one for each style if each has its mask."""

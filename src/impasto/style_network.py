@@ -1,4 +1,4 @@
-"""A style as a plain torch module, which is also the graph that ONNX export follows."""
+"""A style as a plain torch module."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,14 +10,12 @@ from torch import Tensor, nn
 from impasto.files import Output
 from impasto.networks.generated import EPSILON
 from impasto.networks.style_model import StyleModel
-from impasto.ops.colour import Factor, Palette
+from impasto.ops.colour import Factor, Palette, iterated_roots
 from impasto.ops.noise import noise_at, noise_tables
 from impasto.ops.resample import BORDER, mirrored
 from impasto.options.painting import FileName
 from impasto.weights.file import write_weights
 from impasto.weights.networks import store_style
-
-_NEWTON_STEPS = 16
 
 
 class StyleNetwork(nn.Module):
@@ -68,15 +66,7 @@ class StyleNetwork(nn.Module):
 @dataclass(frozen=True)
 class _Iterated(Palette):
     def inverse_root(self, floor: float, factor: Factor) -> Tensor:
-        """By Newton–Schulz steps: ONNX has no eigendecomposition, nor grey a gradient of one."""
-        identity = torch.eye(3, device=self.mean.device)
-        matrix = self.covariance + floor * identity
-        trace = (matrix * identity).sum((1, 2), keepdim=True)
-        root, inverse = matrix / trace, identity
-        for _ in range(_NEWTON_STEPS):
-            step = (3 * identity - inverse @ root) / 2
-            root, inverse = root @ step, step @ inverse
-        return inverse / trace.sqrt()
+        return iterated_roots(self.covariance, floor, torch.eye(3, device=self.mean.device))[1]
 
 
 @dataclass(frozen=True)

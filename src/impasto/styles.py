@@ -15,7 +15,7 @@ from impasto.media.tensors import to_tensor
 from impasto.networks.style_model import STYLE_AREA, StyleModel, at_style_size
 from impasto.ops.colour import RECOLOUR_FLOOR, Palette, grey, match_colours
 from impasto.ops.resample import scaled
-from impasto.options.painting import META_NETWORKS, KeepColor, StyleOptions
+from impasto.options.painting import META_NETWORKS, KeepColor, NetworkOptions, StyleOptions
 from impasto.style_network import StyleNetwork
 from impasto.weights.file import is_weights_file
 from impasto.weights.networks import read_style_file
@@ -64,7 +64,7 @@ class StyleBlend:
         )
 
 
-def needs_photo(options: StyleOptions) -> bool:
+def needs_photo(options: NetworkOptions) -> bool:
     """Whether the painting takes each photo's colours, and so is encoded again for each."""
     return options["keep_color"] in ("cholesky", "sqrt")
 

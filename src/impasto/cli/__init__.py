@@ -17,6 +17,7 @@ from impasto.cli.export import export
 from impasto.cli.paint import paint
 from impasto.cli.sheets import compare, reconstruct
 from impasto.cli.studio import studio
+from impasto.cli.styles import styles
 from impasto.cli.train import train, tune
 from impasto.errors import ImpastoError, cause, enough_memory
 from impasto.media.read import MAX_PIXELS
@@ -26,7 +27,7 @@ INTERRUPTED = 128 + signal.SIGINT
 
 
 @click.group(
-    commands=[paint, compare, reconstruct, tune, export, train, studio],
+    commands=[paint, styles, compare, reconstruct, tune, export, train, studio],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="impasto")

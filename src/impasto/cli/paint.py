@@ -15,19 +15,52 @@ from impasto.files import default_name, output_for
 from impasto.jobs.spec import JobSpec
 from impasto.media.clips import is_clip
 from impasto.media.read import read_picture, result_size
-from impasto.media.write import output_format, write_image
-from impasto.options.declare import declared
-from impasto.options.painting import METHODS, OPTIMISING, FileOptions, parse_options
+from impasto.media.write import check_options, output_format, write_image
+from impasto.options.declare import declared, given_only, refuse
+from impasto.options.painting import METHODS, OPTIMISING, FileOptions, TimeOptions, parse_options
 from impasto.progress import Progress
 
-_METHODS = "\b\nMethods:\n" + "\n".join(f"  {name:9} {words}" for name, words in METHODS.items())
+_GROUPS = {
+    "Everyday": "output size strength brush keep_color blend patches method seed",
+    "Masks": "mask invert_mask feather",
+    "Prints": "dpi quality bits",
+    "Video": "start end",
+    "Folders": "overwrite cluster",
+    "Optimising": "preset steps content_weight style_scale init preview_every optimizer rate "
+    "smoothing scales style_loss content_layers style_layers",
+    "Style swap": "inverse layer patch_size stride",
+    "Weights and hardware": "model backbone device precision tile",
+}
+_EXAMPLES = {
+    "me.jpg harvest": "A style from 'impasto styles'.",
+    "me.jpg wave.jpg --strength 0.5": "A gentler painting.",
+    "me.jpg wave.jpg --mask me.png --invert-mask": "Only the background.",
+    "me.jpg wave.jpg --size 6000 --dpi 300 -o a.tif": "A print.",
+    "photos/ wave.jpg -o painted/": "A folder.",
+    "clip.mp4 wave.jpg --start 0:10 --end 0:25": "Part of a video.",
+}
 
 
-@click.command(epilog=_METHODS)
+class _Grouped(click.Command):
+    def format_options(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        records = {p.name: p.get_help_record(context) for p in self.params}
+        sections = {
+            title: [record for name in names.split() if (record := records[name])]
+            for title, names in _GROUPS.items()
+        }
+        for title, rows in (sections | {"Methods": [*METHODS.items()]}).items():
+            with formatter.section(title):
+                formatter.write_dl(rows, col_max=24)
+        with formatter.section("Examples"):
+            for line, words in _EXAMPLES.items():
+                formatter.write(f"  # {words}\n  impasto paint {line}\n")
+
+
+@click.command(cls=_Grouped)
 @click.argument("photo", type=declare.PATH)
 @click.argument("styles", metavar="STYLE...", nargs=-1, required=True)
 @declare.output("Its ending sets the format. [default: PHOTO-STYLE.png]")
-@declare.options(declared(FileOptions))
+@declare.options(declared(FileOptions) | declared(TimeOptions))
 @click.option(
     "--mask", multiple=True, metavar="FILE", help="Paint only there. One, or one a style."
 )
@@ -49,8 +82,11 @@ def paint(
     cluster: str | None,
     **values: Any,
 ) -> int:
-    """Repaint PHOTO, a picture, folder or video, in STYLE, a painting or a tuned file."""
-    options, moving = parse_options(values), is_clip(photo, output)
+    """Repaint PHOTO, a picture, folder or video, in STYLE, a painting, its name or a tuned file."""
+    times = given_only({name: values.pop(name) for name in declared(TimeOptions)})
+    options, moving = parse_options(values), is_clip(photo, None if times else output)
+    if not moving and photo.exists():
+        refuse(times, "a folder" if photo.is_dir() else "a still picture")
     if preview_every is not None and (
         photo.is_dir() or moving or options["method"] not in OPTIMISING
     ):
@@ -68,7 +104,9 @@ def paint(
         return 1 if tally.failed else 0
     if moving:
         with show_progress() as show:
-            path = impasto.paint_video(photo, styles, output, mask=mask, on_progress=show, **values)
+            path = impasto.paint_video(
+                photo, styles, output, mask=mask, on_progress=show, **values, **times
+            )
     else:
         path = _paint_picture(photo, output, JobSpec(styles, options, mask), preview_every)
     say_path(path)
@@ -78,7 +116,7 @@ def paint(
 def _paint_picture(photo: Path, chosen: Path | None, spec: JobSpec, every: float | None) -> Path:
     default = default_name([photo, spec.styles[0]], ".png")
     output = output_for(chosen, default, [photo, *spec.inputs()])
-    output_format(output.path, bits=spec.options["bits"])
+    check_options(output.path, spec.options)
     picture = read_picture(photo)
     output_format(output.path, result_size(picture.rgb.size, spec.options["size"]))
     from impasto.pipeline import write

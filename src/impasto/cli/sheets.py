@@ -16,30 +16,37 @@ from impasto.options.painting import PaintOptions, ReconstructOptions, named_fil
 
 @click.command()
 @click.argument("photo", type=declare.PATH)
-@click.argument("style", type=declare.PATH)
+@click.argument("styles", metavar="STYLE...", nargs=-1, required=True)
 @declare.output("[default: PHOTO-STYLE-compare.png]")
 @click.option(
-    "-m", "--method", multiple=True, metavar="METHOD,...", help="[default: the main five]"
+    "-m",
+    "--method",
+    multiple=True,
+    metavar="METHOD,...",
+    help="[default: the main five for one style, and meta for several]",
 )
 @click.option(
     "--vary", metavar="OPTION=A,B,...", help="An option's values, as in patch-size=1,3,5."
 )
-@declare.options(declared(PaintOptions), without=["method", "feather"])
+@declare.options(declared(PaintOptions), without=["method", "feather", "invert_mask"])
 def compare(
     photo: Path,
-    style: Path,
+    styles: tuple[str, ...],
     output: Path | None,
     method: tuple[str, ...],
     vary: str | None,
     **values: object,
 ) -> None:
-    """Draw a labelled sheet across methods, or across the values of one option, with times."""
-    chosen = comparing.variants([n for names in method for n in names.split(",")], vary, values)
-    inputs = [photo, style, *(file for _, options in chosen for file in named_files(options))]
-    target = output_for(output, default_name([photo, style, "compare"], ".png"), inputs)
+    """Draw a labelled sheet across styles, or a folder of them, methods or an option's values."""
+    files, methods = comparing.style_files(styles), [n for m in method for n in m.split(",")]
+    chosen = comparing.variants(methods or ["meta"] * (len(files) > 1), vary, values)
+    inputs = [photo, *files, *(file for _, options in chosen for file in named_files(options))]
+    target = output_for(
+        output, default_name([photo, *styles[: len(styles) == 1], "compare"], ".png"), inputs
+    )
     output_format(target.path)
     with show_progress() as show:
-        sheet = comparing.compare(read_picture(photo), read_picture(style), chosen, show)
+        sheet = comparing.compare(read_picture(photo), files, chosen, show)
     say_path(write_image(sheet, target))
 
 

@@ -9,6 +9,7 @@ from impasto.cli import declare
 from impasto.cli.console import say, say_path, show_progress
 from impasto.options.declare import declared
 from impasto.options.training import EVERYDAY, MANY_STYLES, TRAINERS, Recipe, RunOptions, parse_run
+from impasto.samples import find_style
 
 
 def _command(name: str) -> click.Command:
@@ -38,9 +39,11 @@ def _command(name: str) -> click.Command:
         paintings: str | tuple[str, ...], photos: Path | None, output: Path, **values: object
     ) -> None:
         parse_run(values)
+        sources = [paintings] if isinstance(paintings, str) else paintings
+        if name not in MANY_STYLES:
+            sources = [find_style(source, folders=many) for source in sources]
         from impasto.training.launch import launch
 
-        sources = [paintings] if isinstance(paintings, str) else paintings
         try:
             with show_progress() as show:
                 launch(name, values, photos, [*map(Path, sources)], output, show)

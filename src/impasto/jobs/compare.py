@@ -1,21 +1,24 @@
-"""One photo and style under several methods or settings, side by side with their times."""
+"""One photo in several styles, methods or settings, side by side."""
 
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from PIL import Image
 
-from impasto.errors import OptionError
+from impasto.errors import OptionError, PictureError
 from impasto.jobs.spec import JobSpec
-from impasto.media.read import Picture, result_size
-from impasto.media.sheets import draw_sheet
+from impasto.media.folders import find_pictures
+from impasto.media.read import Picture, read_picture, result_size
+from impasto.media.sheets import draw_sheet, with_inset
 from impasto.options.declare import declared, flag_name, given_only, refuse
 from impasto.options.painting import FileOptions, PaintOptions, parse_options
 from impasto.progress import OnProgress, Progress, ignore
+from impasto.samples import find_style
 
 DEFAULT_METHODS = ("meta", "gatys", "partial", "swap", "adain")
-_SIZE, _COLUMNS = 384, 4
+_SIZE, _COLUMNS, _LABEL_LENGTH = 384, 4, 44
 Variant = tuple[str, FileOptions]
 
 
@@ -46,22 +49,57 @@ def variants(
     return found
 
 
+def style_files(styles: Sequence[str]) -> list[Path]:
+    """A folder stands for the pictures under it."""
+    found = []
+    for path in (Path(find_style(style, folders=True)) for style in styles):
+        found += (files := find_pictures(path) if path.is_dir() else [path])
+        if not files:
+            raise PictureError(f"cannot use {path}: it holds no picture")
+    return found
+
+
 def compare(
-    photo: Picture, style: Picture, chosen: Sequence[Variant], on_progress: OnProgress = ignore
+    photo: Picture,
+    styles: Sequence[Path],
+    chosen: Sequence[Variant],
+    on_progress: OnProgress = ignore,
 ) -> Image.Image:
-    """Each time covers encoding the style and painting, but not loading VGG."""
-    cells = [
-        (name, p.resized(result_size(p.rgb.size, chosen[0][1]["size"])).on_white())
-        for name, p in (("photo", photo), ("style", style))
-    ]
-    for label, options in chosen:
+    """One style across settings, styles under one setting, or else a row for each style."""
+    from impasto.weights.file import is_weights_file
 
-        def report(progress: Progress, label: str = label) -> None:
-            on_progress(replace(progress, stage=f"{label}: {progress.stage}"))
+    def shown(picture: Picture) -> Image.Image:
+        return picture.resized(result_size(picture.rgb.size, chosen[0][1]["size"])).on_white()
 
-        spec = JobSpec([style], options)
-        spec.prepare(report)  # Untimed: the first painter of a kind loads its weights.
-        start = time.perf_counter()
-        result = spec.prepare(report).paint(photo, [], report)
-        cells.append((f"{label}, {time.perf_counter() - start:.1f} s", result.image()))
-    return draw_sheet(cells, min(_COLUMNS, len(cells)))
+    # A tuned file has no painting to show.
+    paintings = [None if is_weights_file(path) else shown(read_picture(path)) for path in styles]
+    cells, blank = [("photo", shown(photo))], Image.new("RGB", (1, 1), "white")
+    for path, painting in zip(styles, paintings, strict=True):
+        name = path.stem[:_LABEL_LENGTH]
+        if len(styles) > 1 and len(chosen) == 1:
+            result, _ = _paint(photo, path, name, chosen[0][1], on_progress)
+            cells.append((name, with_inset(result, painting) if painting else result))
+            continue
+        if len(cells) > 1:
+            cells.append(("", blank))
+        cells.append((name, painting or blank))
+        for label, options in chosen:
+            if path == styles[0]:  # Untimed: the first painter of a kind loads its weights.
+                JobSpec([str(path)], options).prepare(on_progress)
+            result, seconds = _paint(photo, path, label, options, on_progress)
+            cells.append((f"{label}, {seconds:.1f} s", result))
+    in_rows = len(styles) > 1 and len(chosen) > 1
+    return draw_sheet(cells, len(chosen) + 2 if in_rows else min(_COLUMNS, len(cells)))
+
+
+def _paint(
+    photo: Picture, style: Path, label: str, options: FileOptions, on_progress: OnProgress
+) -> tuple[Image.Image, float]:
+    """The time covers encoding the style and painting."""
+
+    def report(progress: Progress) -> None:
+        on_progress(replace(progress, stage=f"{label}: {progress.stage}"))
+
+    start = time.perf_counter()
+    result = JobSpec([str(style)], options).prepare(report).paint(photo, [], report)
+    return result.image(), time.perf_counter() - start

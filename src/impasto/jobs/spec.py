@@ -19,6 +19,7 @@ from impasto.options.painting import (
     named_files,
 )
 from impasto.progress import OnProgress, ignore
+from impasto.samples import find_style
 
 if TYPE_CHECKING:
     from impasto.pipeline import Pipeline
@@ -29,6 +30,7 @@ _FORMAT_1_SETTINGS = (
     "style_scale content_layers style_layers content_weight style_loss scales preset layer "
     "patch_size stride inverse"
 )
+_SINCE_FORMAT_1 = ("patches", "feather", "invert_mask", "dpi", "quality")
 _FORMAT_1_WEIGHTS = [
     "c40d7824e4b58fe40e61176ae5823690cae61b717cd0cd4da62776f22d0f7c92",
     "4eee6e2843a3d20cda8c6fa36583a46ea89c256ec3f36cd49690dd5677708a7b",
@@ -46,6 +48,10 @@ class JobSpec:
     styles: Sequence["StyleSource"]
     options: FileOptions
     masks: Sequence[Source] = ()
+
+    def __post_init__(self) -> None:
+        if self.options["method"] != "dumoulin":  # Its styles have names of their own.
+            object.__setattr__(self, "styles", [*map(find_style, self.styles)])
 
     def prepare(self, on_progress: OnProgress = ignore) -> "Pipeline":
         from impasto.pipeline import Pipeline
@@ -80,7 +86,7 @@ class JobSpec:
 
     def format_1_fingerprint(self) -> str | None:
         """As 0.4.0 wrote it, with its own version and weights, and every option that it had."""
-        if self.options["patches"] or self.options["feather"]:
+        if any(self.options.get(name) for name in _SINCE_FORMAT_1):
             return None
         method, finish = self.options["method"], ["size", "strength", "bits"]
         names = [n for n in _FORMAT_1_SETTINGS.split() if n in declared(FileOptions, method)]

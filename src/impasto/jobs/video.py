@@ -1,7 +1,8 @@
 """Painting a clip, one frame in memory at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +10,25 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from impasto.errors import OptionError
 from impasto.files import Output
 from impasto.jobs.fades import NO_FADE, Fade, Fades
 from impasto.jobs.spec import JobSpec
 from impasto.jobs.steady import Steadier
 from impasto.media.clip_write import ClipOutput
-from impasto.media.frames import Frame
-from impasto.media.masks import read_masks
+from impasto.media.frames import Clip, Size
 from impasto.media.read import Picture
+from impasto.media.spans import WHOLE, Timed, TimeSpan
 from impasto.media.video_read import open_clip
+from impasto.media.write import Result, output_format
 from impasto.methods.renderer import Camera
 from impasto.photo import Photo
-from impasto.pipeline import Pipeline, Prepared, composite
+from impasto.pipeline import Pipeline, Prepared, composite, masks_for, write
 from impasto.progress import OnProgress, Progress, ignore
 
 # Below this share of a fade a frame is mostly rounding error, which must not set a shot's look.
 _TOO_FAINT = 0.1
+_FADE_SECONDS = 2
 
 
 class FramePainter:
@@ -68,15 +72,17 @@ class FramePainter:
         )
 
 
-def paint_clip(source: Path, target: Output, spec: JobSpec, on_progress: OnProgress) -> Path:
-    with open_clip(source) as clip:
+def paint_clip(
+    source: Path, target: Output, spec: JobSpec, on_progress: OnProgress, span: TimeSpan = WHOLE
+) -> Path:
+    with open_clip(source) as whole:
+        clip = whole.during(span)
         output = ClipOutput(target, clip, spec.options["size"])
-        masks = read_masks(spec.masks, output.size, spec.options["feather"])
-        paint = FramePainter(spec.without_patches().prepare(on_progress), masks)
-        fades, done = Fades(clip.thumbnails()), 0
+        fades = _fades(source, whole, span)
+        paint, done = _painter(spec, output.size, on_progress), 0
         with output.open() as writer:
             for item in clip:
-                if not isinstance(item, Frame):
+                if not isinstance(item, Timed):
                     writer.add_sound(item)
                     continue
                 picture = item.picture.resized(output.size)
@@ -85,3 +91,36 @@ def paint_clip(source: Path, target: Output, spec: JobSpec, on_progress: OnProgr
                 done += 1
                 on_progress(Progress("Painting the video", done, len(fades)))
     return output.path
+
+
+def paint_frame(
+    source: Path, target: Output, spec: JobSpec, on_progress: OnProgress, span: TimeSpan
+) -> Path:
+    """The frame at the span's start, as a clip that begins there would have it."""
+    with open_clip(source) as whole:
+        span = replace(span, end=span.start + Fraction(1, 4))
+        size, fade = whole.size_for(spec.options["size"], True), _fades(source, whole, span)[0]
+        output_format(target.path, size)
+        picture = next(whole.during(span).pictures()).resized(size)
+    painted = Image.fromarray(_painter(spec, size, on_progress)(picture, fade))
+    return write(Result.of(Picture(painted, picture.alpha), spec.options), target)
+
+
+def _painter(spec: JobSpec, size: Size, on_progress: OnProgress) -> FramePainter:
+    masks = masks_for(spec.masks, size, spec.options)
+    return FramePainter(spec.without_patches().prepare(on_progress), masks)
+
+
+def _fades(source: Path, whole: Clip, span: TimeSpan) -> list[Fade]:
+    """One for each frame in the span. A fade is told by its course, which may lie outside."""
+    around, numbers = span.widened(_FADE_SECONDS), list[Timed[int]]()
+
+    def thumbnails() -> Iterator[NDArray[np.uint8]]:
+        for number, small in enumerate(whole.during(around).thumbnails()):
+            numbers.append(Timed(number, small.start + around.start, small.duration))
+            yield small.picture
+        if not any(span.cut(numbers)):
+            raise OptionError(f"{source} has no frames from --start {float(span.start):g}")
+
+    fades = Fades(thumbnails())
+    return [fades[frame.picture] for frame in span.cut(numbers)]

@@ -13,6 +13,7 @@ from impasto.ops.resample import resize, size_of
 from impasto.options.declare import weighted_layers
 from impasto.options.painting import FileName, Layers, StyleLossName, parse_options
 from impasto.runtime.context import Runtime
+from impasto.samples import find_style
 from impasto.styles import StyleBlend, read_painting
 
 
@@ -34,7 +35,7 @@ class StyleLoss(nn.Module):
         super().__init__()
         given = {"style_loss": style_loss, "style_layers": style_layers, "style_scale": style_scale}
         self._options = parse_options(given | {"method": "gatys", "backbone": backbone})
-        self._painting = read_painting(painting, torch.device("cpu"))
+        self._painting = read_painting(find_style(painting), torch.device("cpu"))
         self._terms: dict[tuple[int, torch.device], list[Term]] = {}
 
     def forward(self, pictures: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ from impasto.errors import PictureError, cause
 from impasto.files import reading
 from impasto.media.frames import FOR_EVER, Clip, Frame
 from impasto.media.read import read_picture
+from impasto.media.spans import Timed
 
 # Browsers show a frame that asks for less than the first for the second.
 SHORTEST_MS, _FALLBACK_MS = 11, 100
@@ -82,6 +83,9 @@ class Animation(Clip):
         self.plays = count_plays(path)
 
     def __iter__(self) -> Iterator[Frame]:
+        return self.span.cut(self._frames())
+
+    def _frames(self) -> Iterator[Frame]:
         start = Fraction(0)
         with _opened(self._path, self._content) as image:
             # A PNG may begin with a poster for viewers that cannot animate it.
@@ -92,5 +96,5 @@ class Animation(Clip):
                 asked = shown.info.get("duration", 0)
                 milliseconds = Fraction(asked if asked >= SHORTEST_MS else _FALLBACK_MS)
                 duration = milliseconds.limit_denominator(1000) / 1000
-                yield Frame(picture, start, duration)
+                yield Timed(picture, start, duration)
                 start += duration

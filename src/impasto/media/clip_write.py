@@ -15,7 +15,6 @@ from impasto.media.animation_write import AnimationWriter, GifWriter
 from impasto.media.clips import ANIMATION_OUTPUTS
 from impasto.media.formats import FORMATS
 from impasto.media.frames import Clip
-from impasto.media.read import result_size
 from impasto.media.video_write import CONTAINERS, VideoWriter, even
 
 Writer = VideoWriter | GifWriter | AnimationWriter
@@ -67,13 +66,11 @@ class ClipOutput:
         if suffix not in known:
             raise OutputError(
                 f"cannot write {path}: a video's name must end in one of {' '.join(known)}"
+                + "; for one frame, give --start and no --end" * (suffix in FORMATS)
             )
         self.path, self._clip = path, clip
         self._container = kind = CONTAINERS.get(suffix)
-        width, height = clip.size
-        if kind is None or kind.square_pixels:
-            height = max(1, round(height / clip.pixel_shape))
-        self.size = result_size((width, height), long_side) if long_side else (width, height)
+        self.size = clip.size_for(long_side, kind is None or kind.square_pixels)
         if kind is None:
             self._format = FORMATS[f".{ANIMATION_OUTPUTS[suffix].lower()}"]
             self._check_fit(self._format.name, self._format.longest_side)

@@ -48,6 +48,12 @@ def is_clip(source: Path, output: Path | None) -> bool:
     return holds_video(source)
 
 
+def is_one_frame(output: Path, start: float | None, end: float | None) -> bool:
+    """A start with no end asks for one frame of any picture format but GIF."""
+    suffix = output.suffix.lower()
+    return start is not None and end is None and suffix in FORMATS and suffix != ".gif"
+
+
 def clip_suffix(source: Path) -> str:
     """The ending of a painted clip's default name: an animation keeps its format."""
     found, own = animation_format(source), source.suffix.lower()

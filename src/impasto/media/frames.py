@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from copy import copy
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from impasto.media.read import Picture
+from impasto.media.read import Picture, result_size
+from impasto.media.spans import WHOLE, Timed, TimeSpan
 
 if TYPE_CHECKING:
     import av
@@ -23,13 +24,7 @@ THUMBNAIL_SIZE = (48, 32)
 FOR_EVER = 0
 
 
-@dataclass(frozen=True)
-class Frame:
-    """Times are in seconds from the clip's start."""
-
-    picture: Picture
-    start: Fraction
-    duration: Fraction
+Frame = Timed[Picture]
 
 
 class Clip(ABC):
@@ -41,19 +36,33 @@ class Clip(ABC):
     rate = Fraction(30)
     plays = FOR_EVER
     sounds: Sequence["av.AudioStream"] = ()
+    span = WHOLE
+
+    def during(self, span: TimeSpan) -> "Clip":
+        """That part of the whole file, timed from the span's start."""
+        part = copy(self)
+        part.span = span
+        return part
+
+    def size_for(self, long_side: int | None, square_pixels: bool) -> Size:
+        width, height = self.size
+        height = max(1, round(height / self.pixel_shape)) if square_pixels else height
+        return result_size((width, height), long_side) if long_side else (width, height)
 
     @abstractmethod
     def __iter__(self) -> Iterator["Frame | av.Packet[Any]"]:
         """Frames, each later than the last, and packets of sound, in the file's order."""
 
     def pictures(self) -> Iterator[Picture]:
-        return (item.picture for item in self if isinstance(item, Frame))
+        return (item.picture for item in self if isinstance(item, Timed))
 
     @cached_property
     def transparent(self) -> bool:
         return any(picture.alpha is not None for picture in self.pictures())
 
-    def thumbnails(self) -> Iterator[NDArray[np.uint8]]:
+    def thumbnails(self) -> Iterator[Timed[NDArray[np.uint8]]]:
         """One for each frame, in RGB."""
-        for picture in self.pictures():
-            yield np.asarray(picture.rgb.resize(THUMBNAIL_SIZE, Image.Resampling.BOX))
+        for item in self:
+            if isinstance(item, Timed):
+                small = item.picture.rgb.resize(THUMBNAIL_SIZE, Image.Resampling.BOX)
+                yield Timed(np.asarray(small), item.start, item.duration)

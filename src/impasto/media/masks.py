@@ -15,14 +15,14 @@ _FAINTEST = 3
 
 
 def read_masks(
-    sources: Sequence[Source], size: tuple[int, int], feather: float = 0.0
+    sources: Sequence[Source], size: tuple[int, int], feather: float = 0.0, invert: bool = False
 ) -> list[Image.Image]:
     """Greyscale weights at `size` that add up to at most white.
 
     Over about `feather` pixels, edges between two masks cross-fade and the outer edge fades
     inwards, so the photo is untouched wherever every mask is black.
     """
-    masks = [_read_mask(source, size) for source in sources]
+    masks = [_read_mask(source, size, invert) for source in sources]
     if not masks:
         return []
     cover = reduce(ImageChops.add, masks)
@@ -48,12 +48,13 @@ def _shared(cover: Image.Image, claims: Sequence[Image.Image]) -> list[Image.Ima
     return shares
 
 
-def _read_mask(source: Source, size: tuple[int, int]) -> Image.Image:
+def _read_mask(source: Source, size: tuple[int, int], invert: bool) -> Image.Image:
     picture = read_picture(source)
     name = source if isinstance(source, str | os.PathLike) else "the mask"
     mask = picture.alpha or picture.rgb.convert("L")
+    mask = ImageChops.invert(mask) if invert else mask
     if not any(mask.histogram()[_FAINTEST:]):
-        blank = "transparent" if picture.alpha else "black"
+        blank = (("black", "white"), ("transparent", "opaque"))[bool(picture.alpha)][invert]
         raise PictureError(f"cannot use {name}: it selects nothing, as it is {blank} all over")
     # A smaller or larger copy of the same frame is fine, give or take its rounding.
     slack = max(sum(size), sum(mask.size)) + 0.02 * mask.width * size[1]

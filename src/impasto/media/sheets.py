@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 _GAP, _CAPTION = 8, 26
 
@@ -25,3 +25,10 @@ def draw_sheet(cells: Sequence[tuple[str, Image.Image]], columns: int) -> Image.
             pen.text((left, top + height + 3), label, "black", font)
         top += height + _CAPTION
     return sheet
+
+
+def with_inset(image: Image.Image, painting: Image.Image) -> Image.Image:
+    """With the painting small in its corner."""
+    image, side = image.copy(), max(2, round(max(image.size) / 4))
+    image.paste(ImageOps.expand(ImageOps.contain(painting, (side, side)), (0, 0, 2, 2), "white"))
+    return image

@@ -1,11 +1,14 @@
 """Carrying a sound track into a new file: copied where that works, or else encoded again."""
 
 import io
+import math
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import av
 from av.container import OutputContainer
+
+from impasto.media.spans import WHOLE, TimeSpan
 
 _RATE = 48_000
 # Encoders put up to this many samples before the start. More is sound that was trimmed off.
@@ -31,13 +34,16 @@ class CopiedSound:
 
 
 class EncodedSound:
-    def __init__(self, output: OutputContainer, source: av.AudioStream, codec: str) -> None:
+    def __init__(
+        self, output: OutputContainer, source: av.AudioStream, codec: str, span: TimeSpan
+    ) -> None:
         layout = {1: "mono", 6: "5.1"}.get(source.channels, "stereo")
         self._output = output
         self.stream: Any = output.add_stream(codec, _RATE, layout=layout)
         self._resampler = av.AudioResampler()
         self._heard: tuple[object, ...] = ()
         self._end = 0
+        self._last = math.inf if span.end is None else round((span.end - span.start) * _RATE)
 
     def add(self, packet: "av.Packet[Any]") -> None:
         try:
@@ -62,22 +68,34 @@ class EncodedSound:
     def _encode(self, frame: av.AudioFrame | None) -> None:
         for part in self._resampler.resample(frame):
             start = self._end if part.time is None else round(part.time * _RATE)
-            if start + part.samples > 0:
+            first, last = max(0, -start), int(min(part.samples, self._last - start))
+            if first < last:
+                part = _samples(part, first, last)
                 part.pts, part.time_base = max(start, self._end), Fraction(1, _RATE)
                 self._end = part.pts + part.samples
                 self._output.mux(self.stream.encode(part))
 
 
+def _samples(frame: av.AudioFrame, first: int, last: int) -> av.AudioFrame:
+    if (first, last) == (0, frame.samples):
+        return frame
+    queue, frame.pts = av.AudioFifo(), None
+    queue.write(frame)
+    if first:
+        queue.read(first)
+    return cast(av.AudioFrame, queue.read(last - first))
+
+
 def add_sound(
-    output: OutputContainer, source: av.AudioStream, codecs: tuple[str, ...]
+    output: OutputContainer, source: av.AudioStream, codecs: tuple[str, ...], span: TimeSpan
 ) -> CopiedSound | EncodedSound:
     """`codecs` are copied. Any other is encoded again as the first."""
     sound: CopiedSound | EncodedSound
     known = source.codec_context.codec.canonical_name in codecs
-    if known and not _is_trimmed(source) and _fits(source, output.format.name):
+    if known and span == WHOLE and not _is_trimmed(source) and _fits(source, output.format.name):
         sound = CopiedSound(output, source)
     else:
-        sound = EncodedSound(output, source, "libopus" if codecs[0] == "opus" else codecs[0])
+        sound = EncodedSound(output, source, "libopus" if codecs[0] == "opus" else codecs[0], span)
     sound.stream.disposition = source.disposition
     if source.language:
         sound.stream.metadata["language"] = source.language

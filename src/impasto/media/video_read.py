@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from fractions import Fraction
 from functools import cached_property
@@ -20,6 +20,7 @@ from impasto.media.animation_read import Animation, animation_format, check_whol
 from impasto.media.frames import THUMBNAIL_SIZE, Clip, Frame
 from impasto.media.hdr import srgb_filter
 from impasto.media.read import MAX_PIXELS, Picture, read_picture
+from impasto.media.spans import Timed
 from impasto.media.video_open import check_frame_size, decoding, main_video, open_container
 from impasto.media.video_packets import read_packets
 
@@ -27,6 +28,9 @@ _UNTAGGED = 2
 _MILLISECOND = Fraction(1, 1000)
 # These store only the times of decoding, and FFmpeg's guesses from them can be out of order.
 _NO_DISPLAY_TIMES = ("avi", "asf")
+_HAVE_AN_INDEX = ("mov", "matroska")
+# Read beyond a span's ends: sound decoders and the deinterlacer need what lies around.
+_LEAD_SECONDS = 1
 # FFmpeg's own decoders of these pass over the alpha plane.
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
@@ -59,26 +63,17 @@ class Video(Clip):
         self._origin = max(0, min([(first.pts or 0) * self._tick, *starts]))
 
     def __iter__(self) -> Iterator["Frame | av.Packet[Any]"]:
-        reformatter, deinterlacer = VideoReformatter(), _Deinterlacer()
-        times: deque[tuple[Fraction, Fraction]] = deque()
-        last = None
-
-        def shown(frame: av.VideoFrame | None) -> Iterator[Frame]:
-            for whole in deinterlacer(frame):
-                yield Frame(self._picture(whole, reformatter), *times.popleft())
-
+        reformatter = VideoReformatter()
         with decoding(self._path):
-            for item in self._decoded():
-                if isinstance(item, av.VideoFrame):
-                    times.append(last := self._timed(item, last))
-                    yield from shown(item)
+            for item in self.span.cut(self._timeline()):
+                if isinstance(item, Timed):
+                    yield Timed(self._picture(item.picture, reformatter), item.start, item.duration)
                 else:
-                    shift = round(self._origin / (item.time_base or 1))
+                    shift = round((self._origin + self.span.start) / (item.time_base or 1))
                     item.pts, item.dts = (
                         None if time is None else time - shift for time in (item.pts, item.dts)
                     )
                     yield item
-            yield from shown(None)
 
     @cached_property
     def transparent(self) -> bool:
@@ -89,37 +84,59 @@ class Video(Clip):
                 for frame in self._frames()
             )
 
-    def thumbnails(self) -> Iterator[NDArray[np.uint8]]:
+    def thumbnails(self) -> Iterator[Timed[NDArray[np.uint8]]]:
         if self.transparent:  # Scaling would mix the hidden pixels in.
             yield from super().thumbnails()
             return
-        reformatter = VideoReformatter()
+        reformat = VideoReformatter().reformat
         with decoding(self._path):
-            for frame in self._frames():
-                small = reformatter.reformat(frame, *THUMBNAIL_SIZE, "rgb24", interpolation="AREA")
-                yield np.asarray(_in_srgb(Image.fromarray(small.to_ndarray()), frame))
+            for item in self.span.cut(self._timeline()):
+                if isinstance(item, Timed):
+                    small = reformat(item.picture, *THUMBNAIL_SIZE, "rgb24", interpolation="AREA")
+                    image = _in_srgb(Image.fromarray(small.to_ndarray()), item.picture)
+                    yield Timed(np.asarray(image), item.start, item.duration)
+
+    def _timeline(self) -> Iterator["Timed[av.VideoFrame] | av.Packet[Any]"]:
+        """Whole frames with their times in the file, and sound, in and around the span."""
+        deinterlacer, last = _Deinterlacer(), None
+        times: deque[tuple[Fraction, Fraction]] = deque()
+        for item in self._decoded():
+            if isinstance(item, av.VideoFrame):
+                times.append(last := self._timed(item, last))
+                yield from (Timed(whole, *times.popleft()) for whole in deinterlacer(item))
+            else:
+                yield item
+        yield from (Timed(whole, *times.popleft()) for whole in deinterlacer(None))
 
     def _frames(self) -> Generator[av.VideoFrame, None, None]:
         return (item for item in self._decoded() if isinstance(item, av.VideoFrame))
 
     def _decoded(self) -> Iterator["av.VideoFrame | av.Packet[Any]"]:
-        sounds, empty = {sound.index for sound in self.sounds}, True
+        near, empty = self.span.widened(_LEAD_SECONDS), True
         with open_container(self._path) as container, decoding(self._path):
             video = main_video(self._path, container)
-            decoder = _decoder(video)
+            decoder, unfinished = _decoder(video), {s.index for s in (video, *self.sounds)}
+            if near.start and container.format.name.startswith(_HAVE_AN_INDEX):
+                container.seek(int((self._origin + near.start) / self._tick), stream=video)
             for packet in read_packets(container, video):
+                if packet.stream.index not in unfinished:
+                    continue
+                items: Sequence[av.VideoFrame | av.Packet[Any]] = [packet]
                 if packet.stream is video:
                     # A recording may begin in the middle of a group of frames.
-                    frames = []
+                    items = []
                     with suppress(av.InvalidDataError) if empty else nullcontext():
-                        frames = decoder.decode(packet)
-                    for frame in frames:
-                        empty = False
-                        if container.format.name in _NO_DISPLAY_TIMES:
-                            frame.pts = frame.dts
-                        yield frame
-                elif packet.stream.index in sounds:
-                    yield packet
+                        items = decoder.decode(packet)
+                    empty = empty and not items
+                for item in items:
+                    if item is not packet and container.format.name in _NO_DISPLAY_TIMES:
+                        item.pts = item.dts
+                    time = (item.pts or 0) * (packet.stream.time_base or self._tick)
+                    if near.end is not None and time - self._origin > near.end:
+                        unfinished.discard(packet.stream.index)
+                    yield item
+                if not unfinished:
+                    break
             if empty:
                 raise ValueError("it has no frames")
 

@@ -77,7 +77,7 @@ class VideoWriter:
         context.color_range = _LIMITED_RANGE
         # With reordered frames, MP4 loses the last frame's length at a variable rate.
         context.max_b_frames = 0
-        self._sounds = {s.index: add_sound(output, s, kind.sounds) for s in clip.sounds}
+        self._sounds = {s.index: add_sound(output, s, kind.sounds, clip.span) for s in clip.sounds}
         self._reformatter = VideoReformatter()
         self._durations: dict[int, int] = {}
         output.start_encoding()

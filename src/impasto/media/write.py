@@ -1,21 +1,26 @@
-"""Writing pictures: atomically, and with no metadata but the print resolution."""
+"""Writing pictures: atomically, and with no metadata but the print resolution and sRGB."""
 
 import io
 import struct
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, PngImagePlugin
+from PIL import Image, ImageCms, PngImagePlugin
 
-from impasto.errors import OutputError, cause
+from impasto.errors import OptionError, OutputError, cause
 from impasto.files import Output
 from impasto.media.formats import FORMATS, Format, require_heic
 from impasto.media.read import Picture
+from impasto.options.painting import FileOptions
 
 _PNG_HEADER = 33
+_PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+# With a fixed date for the time that it was made, so that the same picture is the same file.
+SRGB = _PROFILE[:24] + struct.pack(">6H", 2000, 1, 1, 0, 0, 0) + _PROFILE[36:]
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,17 @@ class Result:
     pixels: NDArray[Any]
     alpha: Image.Image | None = None
     dpi: tuple[float, float] | None = None
+    quality: int | None = None
+
+    @staticmethod
+    def of(picture: Picture, options: FileOptions, pixels: NDArray[Any] | None = None) -> "Result":
+        """That picture, or other pixels in its place."""
+        if pixels is None:
+            pixels = np.array(picture.rgb, f"uint{options['bits']}")
+            if options["bits"] == 16:
+                pixels *= 257
+        dpi = options["dpi"]
+        return Result(pixels, picture.alpha, (dpi, dpi) if dpi else picture.dpi, options["quality"])
 
     def image(self) -> Image.Image:
         """In 8 bits: Pillow has no deeper colour."""
@@ -32,6 +48,7 @@ class Result:
         image = Image.fromarray((self.pixels >> 8).astype(np.uint8) if deep else self.pixels)
         if self.alpha is not None:
             image.putalpha(self.alpha)
+        image.info["icc_profile"] = SRGB
         if self.dpi:
             image.info["dpi"] = self.dpi
         return image
@@ -51,14 +68,26 @@ def output_format(path: Path, size: tuple[int, int] = (1, 1), bits: int = 8) -> 
     return found
 
 
+def check_options(path: Path, options: FileOptions) -> None:
+    """Refuses those that the format which `path` names would drop."""
+    found = output_format(path, bits=options["bits"])
+    if options["dpi"] and not found.dpi:
+        raise OptionError(f"--dpi needs PNG, JPEG, TIFF or BMP, not {found.name}")
+    if options["quality"] and "quality" not in found.settings:
+        raise OptionError(f"--quality needs JPEG, WebP, AVIF or HEIC, not {found.name}")
+
+
 def write_image(image: Image.Image, output: Output) -> Path:
     return output.write(encode_image(image, output.path))
 
 
-def encode_image(image: Image.Image, path: Path) -> bytes:
+def encode_image(image: Image.Image, path: Path, quality: int | None = None) -> bytes:
     """In the format that `path` names."""
     found = output_format(path, image.size)
     settings = found.settings | ({"dpi": image.info["dpi"]} if "dpi" in image.info else {})
+    settings["icc_profile"] = SRGB
+    if quality and "quality" in settings:
+        settings["quality"] = quality
     if image.mode == "RGBA" and found.name == "GIF":
         # GIF's transparency is all or nothing.
         hidden = image.getchannel("A").point([255] * 128 + [0] * 128)
@@ -82,7 +111,7 @@ def encode_image(image: Image.Image, path: Path) -> bytes:
 
 def encode_result(result: Result, path: Path) -> bytes:
     if result.pixels.dtype == np.uint8:
-        return encode_image(result.image(), path)
+        return encode_image(result.image(), path, result.quality)
     pixels = result.pixels
     if result.alpha is not None:
         pixels = np.dstack([pixels, np.asarray(result.alpha, np.uint16) * 257])
@@ -93,11 +122,18 @@ def encode_result(result: Result, path: Path) -> bytes:
     if output_format(path, bits=16).name == "TIFF":
         file, dpi = io.BytesIO(), result.dpi
         tifffile.imwrite(
-            file, pixels, photometric="rgb", resolution=dpi, metadata=None, software=False
+            file,
+            pixels,
+            photometric="rgb",
+            resolution=dpi,
+            iccprofile=SRGB,
+            metadata=None,
+            software=False,
         )
         return file.getvalue()
     data = memoryview(imagecodecs.png_encode(pixels, level=2))
     chunks = io.BytesIO()
+    PngImagePlugin.putchunk(chunks, b"iCCP", b"sRGB\0\0" + zlib.compress(SRGB))
     if result.dpi:
         per_metre = (round(value / 0.0254) for value in result.dpi)
         PngImagePlugin.putchunk(chunks, b"pHYs", struct.pack(">IIB", *per_metre, 1))

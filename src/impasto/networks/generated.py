@@ -39,12 +39,13 @@ def fold(batch: Tensor, count: int) -> Tensor:
 
     With one set of weights nothing moves, and the batch shares its norms' statistics.
     """
-    folded = batch.reshape(-1, count * batch.shape[1], *batch.shape[2:])
-    return channels_last(folded)
+    if count > 1:
+        batch = batch.reshape(-1, count * batch.shape[1], *batch.shape[2:])
+    return channels_last(batch)
 
 
 def unfold(folded: Tensor, count: int) -> Tensor:
-    return folded.reshape(-1, folded.shape[1] // count, *folded.shape[2:])
+    return folded if count == 1 else folded.reshape(-1, folded.shape[1] // count, *folded.shape[2:])
 
 
 def convolve(

@@ -87,6 +87,22 @@ class Palette:
         return affine(white, self.root(factor=factor), self.mean)
 
 
+def iterated_roots(covariance: Tensor, floor: float, identity: Tensor) -> tuple[Tensor, Tensor]:
+    """The square root of covariance + floor · I, and its inverse, by Newton–Schulz steps: ONNX has
+    no eigendecomposition, nor grey a gradient of one."""
+    matrix = covariance + floor * identity
+    trace = identity.sum(0, True) @ (matrix * identity) @ identity.sum(1, True)
+    root, inverse = matrix / trace, identity
+    # The least that an eigenvalue's root can be. Each step is stretched to raise it most.
+    least = floor**0.5
+    while least < 1 - 1e-6:
+        stretch = (3 / (1 + least + least**2)) ** 0.5 if least > 0.1 else 1.6
+        step = (inverse @ root) * (-0.5 * stretch**3) + 1.5 * stretch * identity
+        root, inverse = root @ step, step @ inverse
+        least *= stretch * (1.5 - 0.5 * (stretch * least) ** 2)
+    return root * trace.sqrt(), inverse / trace.sqrt()
+
+
 def weighted_sum(tensors: Sequence[Tensor], shares: Sequence[float]) -> Tensor:
     return torch.stack([t * share for t, share in zip(tensors, shares, strict=True)]).sum(0)
 

@@ -8,13 +8,13 @@ from impasto.ops.colour import Palette
 from impasto.ops.resample import Size, resize, scaled, size_of
 from impasto.ops.tiles import strips
 
-_LONG_SIDE, _SHORT_SIDE = 512, 192
+LONG_SIDE, SHORT_SIDE = 512, 192
 LARGEST_STEP = 4
 
 
 def base_size(size: Size, brush: float) -> Size:
     """Where the painting is composed: 512 px, or more if a panorama would be a sliver."""
-    return scaled(size, min(1, max(_LONG_SIDE / max(size), _SHORT_SIDE / min(size))) / brush)
+    return scaled(size, min(1, max(LONG_SIDE / max(size), SHORT_SIDE / min(size))) / brush)
 
 
 def finer_sizes(base: Size, size: Size) -> list[Size]:

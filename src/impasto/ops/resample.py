@@ -28,16 +28,17 @@ def resize(pictures: Tensor, size: Size) -> Tensor:
     if size == size_of(pictures):
         return pictures
     # Transposing is the slow part, so it is done where the picture has the fewest rows.
-    short = _with_height(pictures, min(size[0], pictures.shape[2]))
-    return _with_height(_with_height(short.mT, size[1]).mT, size[0]).contiguous()
+    short = with_height(pictures, min(size[0], pictures.shape[2]))
+    return with_height(with_height(short.mT, size[1]).mT, size[0]).contiguous()
 
 
-def _with_height(pictures: Tensor, height: int) -> Tensor:
-    """Antialiased bicubic, as weighted sums of whole rows: five times as fast as `interpolate`."""
+def with_height(pictures: Tensor, height: int, part: slice = slice(None)) -> Tensor:
+    """Antialiased bicubic, as weighted sums of whole rows: five times as fast as `interpolate`.
+    Gives that `part` of the new rows."""
     if (known := pictures.shape[2]) == height:
-        return pictures
+        return pictures[:, :, part]
     stretch = max(known / height, 1)
-    centres = (torch.arange(height, dtype=torch.float64)[:, None] + 0.5) * known / height - 0.5
+    centres = (torch.arange(height, dtype=torch.float64)[part, None] + 0.5) * known / height - 0.5
     rows = (centres - 2 * stretch).ceil().long() + torch.arange(math.ceil(4 * stretch))
     x = ((rows - centres) / stretch).abs().clamp(max=2)
     taps = torch.where(x < 1, (1.5 * x - 2.5) * x * x + 1, -0.5 * (x - 1) * (x - 2) ** 2)

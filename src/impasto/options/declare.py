@@ -4,12 +4,16 @@ Every parser takes a Python value or the text that a user would type for it.
 """
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cache
 from typing import Any, get_args, get_type_hints
 
 from impasto.errors import OptionError
+
+_CLOCK = r"(?:(\d+):(?=[0-5]\d:))?(\d+):([0-5]\d(?:\.\d+)?)"
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,13 @@ def number(low: float, high: float = 1e15) -> Kind:
 def whole(low: int, high: int = 2**32 - 1) -> Kind:
     expected = f"a whole number from {low} to {high:,}"
     return Kind(expected, "N", lambda value: _bounded(int(str(value)), low, high))
+
+
+def _seconds(value: Any) -> float:
+    if isinstance(value, str) and (clock := re.fullmatch(_CLOCK, value)):
+        hours, minutes, seconds = clock.groups("0")
+        value = 3600 * int(hours) + 60 * int(minutes) + Decimal(seconds)
+    return _bounded(float(value), 0, 1e7)
 
 
 def choice(literal: object) -> Kind:
@@ -76,6 +87,7 @@ def weighted_layers(value: Any) -> dict[str, float]:
 
 FLAG = Kind("true or false", "", lambda value: (False, True)[(False, True).index(value)])
 LAYERS = Kind("layers with weights, as in relu2_2,relu3_3:0.5", "LAYER[:X],...", weighted_layers)
+TIME = Kind("seconds, or a time like 1:05.5", "TIME", _seconds)
 _OF_TYPE = Kind("", "", str)
 
 

@@ -8,6 +8,7 @@ from impasto.errors import OptionError
 from impasto.options.declare import (
     FLAG,
     LAYERS,
+    TIME,
     Option,
     choice,
     declared,
@@ -46,6 +47,8 @@ _TRAINED, _LAYERED, _SWAP = (
     ("swap",),
 )
 
+_STRENGTH = Option(1.0, "Lower is a gentler painting; 0 is the photo.", number(0, 1))
+
 
 class HardwareOptions(TypedDict, total=False):
     device: Annotated[str, Option("auto", "auto, cpu, cuda, cuda:N or mps.", text("D"))]
@@ -72,6 +75,10 @@ class NetworkOptions(HardwareOptions, total=False):
     brush: Annotated[float, Option(1.0, "Scales the strokes.", number(0.125, 8))]
     seed: Annotated[int, Option(0, "The same seed gives the same picture.", whole(0))]
     model: Annotated[FileName | None, Option(None, "Your own weights.", text("FILE"), _TRAINED)]
+
+
+class ExportOptions(NetworkOptions, total=False):
+    strength: Annotated[float, _STRENGTH]
 
 
 class StyleOptions(NetworkOptions, total=False):
@@ -124,7 +131,8 @@ class ResultOptions(TypedDict, total=False):
         int | None,
         Option(None, "Long side of the result; the photo's by default.", whole(1, MAX_SIDE)),
     ]
-    strength: Annotated[float, Option(1.0, "0 is the photo, 1 the painting.", number(0, 1))]
+    strength: Annotated[float, _STRENGTH]
+    invert_mask: Annotated[bool, Option(False, "Paint where each mask is black.")]
     feather: Annotated[float, Option(0.0, "A mask's fade, in pixels.", number(0, MAX_SIDE))]
 
 
@@ -136,6 +144,24 @@ class FileOptions(PaintOptions, total=False):
     """With those that only a file can hold."""
 
     bits: Annotated[Literal[8, 16], Option(8, "Bits per channel; 16 needs PNG or TIFF.")]
+    dpi: Annotated[
+        float | None, Option(None, "Print resolution; the photo's by default.", number(2, 65_000))
+    ]
+    quality: Annotated[
+        int | None, Option(None, "For JPEG and WebP (95), and AVIF and HEIC (90).", whole(1, 100))
+    ]
+
+
+class TimeOptions(TypedDict, total=False):
+    start: Annotated[
+        float | str | None,
+        Option(None, "In seconds or m:ss. With a picture as OUT, paint that one frame.", TIME),
+    ]
+    end: Annotated[float | str | None, Option(None, "Where the video stops.", TIME)]
+
+
+class VideoOptions(PaintOptions, TimeOptions, total=False):
+    pass
 
 
 class ReconstructOptions(HardwareOptions, total=False):

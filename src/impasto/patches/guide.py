@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
+from PIL import Image
 from torch import Tensor
 
+from impasto.media.tensors import to_tensor
 from impasto.ops.colour import Palette, luminance
 from impasto.ops.filters import contrast, energy, gaussian
 from impasto.ops.resample import halve, size_of
+from impasto.patches.faces import faces_of
 from impasto.patches.index import PaintingIndex
 
 # The photo's own share of the aim, by the first level: it keeps the subject under large patches.
@@ -16,6 +19,7 @@ from impasto.patches.index import PaintingIndex
 _PHOTO_SHARES, _BUSY = (0.33, 0.29, 0.13), 0.6
 # Skin takes less of the transport, which would harden its highlights.
 _SKIN_PLAIN = 0.45
+_FEATURES = 0.65
 _EDGE_MOST, _EDGE_HALF = 1.2, 1.0
 _SAMPLES, _KNOTS, _TURNS, _SLOPES = 4093, 16, 3, (0.25, 3.0)
 # The most that a backdrop and skin vary by, in 8-bit levels.
@@ -33,8 +37,14 @@ class Guide:
     """How much of the painting's usual contrast strokes may have there."""
 
     @staticmethod
-    def of(painted: Tensor, photo: Tensor, skin: Tensor, index: PaintingIndex) -> "Guide":
-        flat, colours = flatness(photo), index.colours[:, :3]
+    def of(painted: Tensor, photo: Tensor, image: Image.Image, index: PaintingIndex) -> "Guide":
+        """`image` is the photo in colour, even where only its luminance is painted."""
+        flat, colours, faces = (
+            flatness(photo),
+            index.colours[:, :3],
+            faces_of(image).to(photo.device),
+        )
+        skin = torch.maximum(skin_of(to_tensor(image).to(photo.device)), faces)
         # The subject gets the painting's colours, and a backdrop whatever follows from that.
         weights = (1.01 - flat).flatten().cumsum(0)
         evenly = torch.linspace(0, 0.999, _SAMPLES, device=photo.device) * weights[-1]
@@ -50,6 +60,9 @@ class Guide:
         share = _PHOTO_SHARES[index.first_level] + _BUSY * (theirs / (theirs + 1) - 0.4)
         aim = painted.clamp(0, 1).lerp(matched, near_flat + share.clamp(0, 1) * (1 - near_flat))
         aim = recoloured(aim, colours, subject).clamp_(0, 1).lerp(aim, _SKIN_PLAIN * skin)
+        # A small face's lines are finer than any stroke, so they are drawn from the photo.
+        missing = luminance(photo) - aim
+        aim = aim.addcmul_(missing - gaussian(missing, 4), faces, value=_FEATURES).clamp_(0, 1)
         ours = energy(gaussian(aim, 0.8) - gaussian(aim, 8), 3)
         both = (ours / (ours.mean() + 1e-5)) ** 0.4 * theirs**0.6
         edges = (_EDGE_MOST * both / (both + _EDGE_HALF)).clamp_(max=1)

@@ -24,6 +24,7 @@ from impasto.studio.workspace import Controls, Workspace, as_png
 UPLOAD_BYTES = 64 << 20
 _CONTROL_BYTES = 4 << 10
 _QUICK_QUEUE, _SLOW_QUEUE, _KEPT_JOBS = 8, 3, 6
+_GLANCE_SECONDS, _POLL_SECONDS = 0.03, 0.3
 _SAMPLES = {"photos": PHOTOS, "paintings": PAINTINGS}
 _MEDIA_TYPES = {
     ".html": "text/html; charset=utf-8",
@@ -135,11 +136,16 @@ def create_app(host: str, hardware: HardwareOptions) -> FastAPI:
         patches = controls.patches and controls.sharp
         controls = controls.model_copy(update={"method": "meta", "patches": patches})
         lane = sharpening if controls.sharp else quick
-        painted = lane.submit(lambda: workspace.preview(controls))
+        job = Job(lane, lambda job: workspace.preview(controls, job.report))
+        # A picture that nobody waits for any more would only slow the next one.
+        while not await job.ends_within(_GLANCE_SECONDS):
+            if await request.is_disconnected():
+                job.cancel()
+                return Response(status_code=204)
         if controls.sharp:
             with suppress(BusyError):
                 lane.submit(lambda: workspace.anticipate(controls))
-        return _send(await asyncio.wrap_future(painted))
+        return _send(job.future.result())
 
     @app.post("/api/jobs/{kind}")
     async def start(kind: Literal["preview", "full", "onnx"], request: Request) -> dict[str, str]:
@@ -150,7 +156,8 @@ def create_app(host: str, hardware: HardwareOptions) -> FastAPI:
         return {"id": jobs.add(Job(slow, lambda job: work(controls, job.report)))}
 
     @app.get("/api/jobs/{name}")
-    def status(name: str) -> dict[str, object]:
+    async def status(name: str) -> dict[str, object]:
+        await jobs[name].ends_within(_POLL_SECONDS)
         job = jobs[name]
         progress, finished = job.progress, job.outcome() is not None
         share = progress.done / progress.total

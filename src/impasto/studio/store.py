@@ -21,8 +21,8 @@ class Store(Generic[T]):
         self._items: OrderedDict[str, T] = OrderedDict()
         self._lock = threading.Lock()
 
-    def add(self, item: T) -> str:
-        name = secrets.token_urlsafe(12)
+    def add(self, item: T, name: str = "") -> str:
+        name = name or secrets.token_urlsafe(12)
         with self._lock:
             self._items[name] = item
             if len(self._items) > self._limit:

@@ -1,8 +1,9 @@
 """Bounded queues of work, and long jobs that can be watched and cancelled."""
 
+import asyncio
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -50,6 +51,10 @@ class Job:
         if self._cancelled:
             raise CancelledError
         self.progress = progress
+
+    async def ends_within(self, seconds: float) -> bool:
+        await asyncio.to_thread(wait, [self.future], seconds)
+        return self.future.done()
 
     def outcome(self) -> File | None:
         """The result, None until there is one, or the job's own error raised again."""

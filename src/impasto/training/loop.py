@@ -9,9 +9,8 @@ from PIL import Image
 from torch import nn
 
 from impasto.errors import DivergedError
-from impasto.media.sheets import draw_sheet
+from impasto.media.sheets import draw_sheet, with_inset
 from impasto.media.tensors import to_image
-from impasto.ops.resample import resize, scaled, size_of
 from impasto.options.training import RunOptions
 from impasto.progress import OnProgress, Progress
 from impasto.training.checkpoint import RunState, checkpoint_of, restore
@@ -90,7 +89,5 @@ def _previews(task: Task) -> Image.Image:
     cells = []
     for index in range(4):
         painting, painted = task.preview(*task.photos.for_preview(index), index)
-        image, size = to_image(painted), size_of(painting)
-        image.paste(to_image(resize(painting, scaled(size, image.width / 3.5 / max(size)))))
-        cells.append(("", image))
+        cells.append(("", with_inset(to_image(painted), to_image(painting))))
     return draw_sheet(cells, 4)

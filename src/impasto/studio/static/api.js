@@ -1,5 +1,7 @@
 // Requests to the studio's server. Every failure becomes an Error in plain words.
 
+export class GoneError extends Error {}
+
 export async function request(path, options) {
   let response;
   try {
@@ -9,25 +11,25 @@ export async function request(path, options) {
   }
   if (response.ok) return response;
   const body = await response.json().catch(() => ({}));
-  throw new Error(body.error ?? "Something went wrong. The studio's terminal has the details.");
+  const words = body.error ?? "Something went wrong. The studio's terminal has the details.";
+  throw new (response.status === 404 ? GoneError : Error)(words);
 }
 
-export const post = (path, body) => request(path, { method: "POST", body });
+export const post = (path, body, signal) => request(path, { method: "POST", body, signal });
 
-// Runs a long job to its end, and resolves to its file, or to null if it was cancelled.
+// Runs a long job to its end, and resolves to its file. The signal stops it on the server too.
 export async function runJob(kind, controls, signal, onProgress) {
   const { id } = await (await post(`api/jobs/${kind}`, JSON.stringify(controls))).json();
-  const file = async () => (await request(`api/jobs/${id}/file`)).blob();
+  const file = async () => (await request(`api/jobs/${id}/file`, { signal })).blob();
   const forget = () => fetch(`api/jobs/${id}`, { method: "DELETE", keepalive: true }).catch(() => {});
   addEventListener("pagehide", forget);
   try {
-    while (!signal.aborted) {
-      const status = await (await request(`api/jobs/${id}`)).json();
+    while (true) {
+      // The server answers when the job ends, or else after a moment.
+      const status = await (await request(`api/jobs/${id}`, { signal })).json();
       if (status.finished) return await file();
       await onProgress(status, file);
-      await new Promise((resolve) => setTimeout(resolve, 400));
     }
-    return null;
   } finally {
     removeEventListener("pagehide", forget);
     forget();

@@ -1,12 +1,16 @@
 // A place for one picture: a drop zone, a file chooser and a row of samples.
 
 import { post, request } from "./api.js";
+import { keep, recall } from "./memory.js";
 
 const UPLOAD_BYTES = 64 * 2 ** 20;
+let serial = 0;
 
 export class Picker {
+  /** `id` is the server's name for it, which may change; `serial` is the page's, which does not. */
   picture = null;
-  #latest = 0;
+  /** Resolves to whether the last choice could be read. Null once it has. */
+  loading = null;
 
   constructor(section, folder, samples, onChange, onError) {
     Object.assign(this, { section, onChange, onError });
@@ -25,31 +29,69 @@ export class Picker {
     this.samples = new Map(samples.map((name) => [name, this.#sampleButton(folder, name)]));
   }
 
+  /** The picture from before a reload, or else this sample. */
+  async restore(sample) {
+    const kept = await recall(this.section.id);
+    if (this.picture || this.loading) return;
+    if (kept) this.take(kept.file, kept.sample);
+    else this.samples.get(sample)?.click();
+  }
+
+  take(file, sample = null) {
+    this.#load(file.name, async () => file, sample);
+  }
+
+  /** For a server that has forgotten it. */
+  async resend() {
+    const { picture } = this;
+    if (picture) picture.id = (await upload(picture.file)).id;
+  }
+
   #sampleButton(folder, name) {
     const button = document.createElement("button");
     const image = button.appendChild(new Image());
     image.src = `samples/${folder}/${name}`;
     image.alt = button.title = name.replace(".jpg", "").replaceAll("-", " ");
-    button.addEventListener("click", async () => {
-      const blob = await request(image.src).then((response) => response.blob(), this.onError);
-      if (blob) this.take(new File([blob], name), button);
-    });
+    button.addEventListener("click", () => this.#load(name, async () => (await request(image.src)).blob(), name));
     return this.section.querySelector(".samples").appendChild(button);
   }
 
-  async take(file, sample = null) {
-    const turn = ++this.#latest;
-    try {
-      if (file.size > UPLOAD_BYTES) throw new Error("That is too large: the limit is 64 MB.");
-      const picture = await (await post("api/pictures", file)).json();
-      if (turn !== this.#latest) return;
-      this.picture = { ...picture, name: file.name, url: `api/pictures/${picture.id}` };
-    } catch (error) {
-      return this.onError(new Error(`${file.name}: ${error.message}`));
-    }
-    Object.assign(this.section.querySelector(".drop img"), { src: this.picture.url, hidden: false });
-    this.section.querySelector("small").textContent = file.name;
-    for (const button of this.samples.values()) button.ariaPressed = String(button === sample);
-    this.onChange();
+  #load(name, fetchFile, sample) {
+    const loading = read(name, fetchFile)
+      .then((picture) => loading === this.loading && this.#accept(picture, sample))
+      .catch((error) => {
+        if (loading === this.loading) this.onError(new Error(`${name}: ${error.message}`));
+        return false;
+      })
+      .finally(() => loading === this.loading && this.#wait(null));
+    this.#wait(loading, name);
   }
+
+  #wait(loading, name) {
+    this.loading = loading;
+    this.section.ariaBusy = String(loading !== null);
+    const resting = this.picture?.file.name ?? "Drop, paste or choose a file";
+    this.section.querySelector("small").textContent = loading ? `Reading ${name}…` : resting;
+  }
+
+  #accept(picture, sample) {
+    URL.revokeObjectURL(this.picture?.url);
+    this.picture = { ...picture, url: URL.createObjectURL(picture.shown), serial: ++serial };
+    Object.assign(this.section.querySelector(".drop img"), { src: this.picture.url, hidden: false });
+    for (const [name, button] of this.samples) button.ariaPressed = String(name === sample);
+    keep(this.section.id, { file: picture.file, sample });
+    this.onChange();
+    return true;
+  }
+}
+
+const upload = async (file) => (await post("api/pictures", file)).json();
+
+async function read(name, fetchFile) {
+  const source = await fetchFile();
+  if (source.size > UPLOAD_BYTES) throw new Error("That is too large: the limit is 64 MB.");
+  // A copy, which can be sent again whatever becomes of the file on disk.
+  const file = new File([await source.arrayBuffer()], name);
+  const picture = await upload(file);
+  return { ...picture, file, shown: await (await request(`api/pictures/${picture.id}`)).blob() };
 }

@@ -1,177 +1,163 @@
-// Ties the controls to the picture.
+// Ties the controls to the picture. What is shown follows from the inputs' key and what is known for it.
 
-import { post, request, runJob } from "./api.js";
-import { Picker } from "./picker.js";
+import { GoneError, post, runJob } from "./api.js";
+import { connect, controls, fileSettings, pickers, ready } from "./controls.js";
+import { save, show, showError, zoom, zoomed } from "./view.js";
 
 const $ = (id) => document.getElementById(id);
 const SHARPEN_AFTER_MS = 300;
+const DOUBLE_PRESS_MS = 700;
+const KEPT_REFINED = 12;
 
-let version = 0; // Counts changes, so that a late answer is known to be stale.
+const refined = new Map(); // By key.
+let instant = null; // The last quick or sharp picture: { key, blob, photo }.
+let full = null; // The last full-size file: { key, blob }.
+let job = null; // The one long piece of work: { key, abort, shows }.
+let sharpening = new AbortController();
 let painting = false;
-let sharpenTimer;
-let job = null;
-let refined = false;
 
-function showError(error) {
-  $("error").textContent = error?.message ?? "";
-  $("error").hidden = !error;
+const key = () => JSON.stringify(controls("serial"));
+const method = () => (refined.has(key()) ? "gatys" : "meta");
+const fileKey = () => JSON.stringify([key(), method(), fileSettings()]);
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const stem = ({ picture }) => picture.file.name.replace(/\.[^.]*$/, "");
+
+function render() {
+  if (!ready()) return;
+  const photo = pickers.photo.picture;
+  if (full?.key !== fileKey()) zoom(null);
+  if (refined.has(key())) show(refined.get(key()), photo);
+  else if (instant?.photo === photo && !job?.shows) show(instant.blob, photo);
+  const kind = refined.has(key()) ? "Refined" : instant?.key === key() ? "Instant" : "Not painted yet";
+  if (!job) $("status").textContent = `${kind} · downloads at ${photo.width} × ${photo.height}`;
 }
 
-function show(blob) {
-  const old = $("after").src;
-  $("after").src = URL.createObjectURL(blob);
-  URL.revokeObjectURL(old);
+// The server keeps only a few pictures, and none across a restart.
+async function resending(ask) {
+  try {
+    return await ask();
+  } catch (error) {
+    if (!(error instanceof GoneError)) throw error;
+    await Promise.all(Object.values(pickers).map((picker) => picker.resend()));
+    return ask();
+  }
 }
 
-const mixing = () => $("mixing").open && second.picture !== null;
-const ready = () => photo.picture !== null && first.picture !== null;
-
-function controls() {
-  const share = $("blend").valueAsNumber;
-  return {
-    photo: photo.picture.id,
-    styles: mixing() ? [first.picture.id, second.picture.id] : [first.picture.id],
-    blend: mixing() ? [1 - share, share] : null,
-    strength: $("strength").valueAsNumber,
-    brush: $("brush").valueAsNumber,
-    keep_color: $("colour").value || null,
-    patches: $("patches").checked,
-  };
+async function paint(sharp, signal) {
+  const painted = await resending(async () => {
+    const asked = { key: key(), photo: pickers.photo.picture };
+    return { ...asked, blob: await (await post("api/paint", JSON.stringify({ ...controls(), sharp }), signal)).blob() };
+  });
+  if (!signal?.aborted) instant = painted;
+  render();
 }
 
-function describe() {
-  const { width, height } = photo.picture;
-  $("status").textContent = `${refined ? "Refined" : "Instant"} · downloads at ${width} × ${height}`;
-}
-
-const paint = async (sharp) => (await post("api/paint", JSON.stringify({ ...controls(), sharp }))).blob();
-const showingInstant = () => !refined && job?.kind !== "preview";
-
-// One request at a time: changes made meanwhile are painted together as soon as it returns.
+// The network's picture, one request at a time. Once the controls rest, a larger one with the patches.
 async function repaint() {
   if (painting) return;
   painting = true;
-  const [asked, { url, width, height }] = [version, photo.picture];
   try {
-    const blob = await paint(false);
-    if (showingInstant()) show(blob);
-    $("before").src = url;
-    $("stage").style.setProperty("--shape", width / height);
-    if (!job) describe();
-    if (asked === version && !job) sharpenTimer = setTimeout(sharpen, SHARPEN_AFTER_MS);
+    while (instant?.key !== key() && !refined.has(key())) await paint(false);
   } catch (error) {
     showError(error);
+    return render();
+  } finally {
+    painting = false;
   }
-  painting = false;
-  if (asked !== version) repaint();
+  const { signal } = sharpening;
+  await pause(SHARPEN_AFTER_MS);
+  if (!signal.aborted && !refined.has(key())) await paint(true, signal).catch(() => {});
 }
 
-// Once the controls rest, the same painting with its patches, at twice the size. If it fails, the first one stays.
-async function sharpen() {
-  const asked = version;
-  const blob = await paint(true).catch(() => null);
-  if (blob && asked === version && showingInstant()) show(blob);
-}
-
+let seen = null;
 function changed() {
-  for (const id of ["strength", "blend"]) $(`${id}-value`).value = `${Math.round($(id).value * 100)}%`;
-  $("brush-value").value = `${$("brush").valueAsNumber.toFixed(1)}×`;
-  $("blend-row").hidden = !mixing();
-  version++;
-  refined = false;
-  clearTimeout(sharpenTimer);
-  showError(null);
-  if (job?.kind === "preview") stop();
-  if (ready()) repaint();
+  if (!ready()) return;
+  if (seen !== key() || !$("error").hidden) {
+    seen = key();
+    sharpening.abort();
+    sharpening = new AbortController();
+    showError(null);
+    if (job?.key && job.key !== key()) job.abort.abort();
+    repaint();
+  }
+  if (zoomed() || refined.has(key()) || instant?.key === key()) render();
 }
 
 function setJob(next) {
-  const hadFocus = $("actions").contains(document.activeElement);
   job = next;
-  for (const id of ["refine", "download", "onnx"]) $(id).disabled = job !== null;
+  // Not `disabled`, which would take the focus away between two presses.
+  for (const button of $("buttons").children) button.ariaDisabled = String(job !== null);
+  if (document.activeElement === $("cancel")) $("refine").focus();
   $("progress").hidden = $("cancel").hidden = job === null;
   $("progress").removeAttribute("value");
-  if (hadFocus) $(job ? "cancel" : "refine").focus();
-  if (!job) describe();
 }
 
-function stop() {
-  job.abort.abort();
-  setJob(null);
-}
-
-async function work(kind, method, label, onFile) {
-  if (!ready() || job) return;
+// `steps` gets a function that runs one of the server's jobs and gives its file.
+async function work(words, steps) {
+  if (job) return;
   const abort = new AbortController();
-  clearTimeout(sharpenTimer);
+  const rested = pause(DOUBLE_PRESS_MS);
   showError(null);
-  setJob({ kind, abort });
-  $("status").textContent = label;
+  setJob({ abort });
+  const run = (kind, more) =>
+    resending(() =>
+      runJob(kind, { ...controls(), ...more }, abort.signal, async (status, soFar) => {
+        if (status.share > 0) {
+          $("status").textContent = `${status.stage}…`;
+          $("progress").value = status.share;
+        }
+        const picture = kind === "preview" && status.preview && (await soFar());
+        if (picture?.size && !abort.signal.aborted) show((job.shows = picture), pickers.photo.picture);
+      }));
   try {
-    const file = await runJob(kind, { ...controls(), method }, abort.signal, async (status, soFar) => {
-      const picture = kind === "preview" && status.preview ? await soFar() : null;
-      if (abort.signal.aborted) return;
-      if (picture?.size) show(picture);
-      if (status.share > 0) {
-        $("status").textContent = `${status.stage}…`;
-        $("progress").value = status.share;
-      }
-    });
-    if (!abort.signal.aborted) onFile(file);
+    $("status").textContent = "Reading the picture…";
+    for (const picker of Object.values(pickers)) {
+      while (picker.loading) if (!(await picker.loading) && !picker.loading) return;
+    }
+    abort.signal.throwIfAborted();
+    $("status").textContent = words;
+    if (ready()) await steps(run);
+    await rested;
   } catch (error) {
-    showError(error);
+    if (!abort.signal.aborted) showError(error);
+  } finally {
+    setJob(null);
+    render();
   }
-  if (!abort.signal.aborted) setJob(null);
 }
 
-function saveAs(parts, ending) {
-  const stems = parts.map(({ picture }) => picture?.name.replace(/\.[^.]*$/, ""));
-  return (blob) => {
-    const link = document.createElement("a");
-    Object.assign(link, { href: URL.createObjectURL(blob), download: stems.join("-") + ending }).click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  };
+async function fullSize(run) {
+  const asked = fileKey();
+  if (full?.key !== asked) full = { key: asked, blob: await run("full", { method: method(), ...fileSettings() }) };
+  return full.blob;
 }
 
-// A dropped or pasted file goes to the picker that has the pointer or the focus, or else is the photo.
-function receive(event, files) {
-  if (!files.length) return;
-  event.preventDefault();
-  const pickers = [photo, first, second];
-  const pointed = (picker) => event.type === "paste" && picker.section.matches(":hover");
-  const picker = pickers.find(pointed) ?? pickers.find(({ section }) => section.contains(event.target));
-  (picker ?? photo).take(files[0]);
-}
-
-function moveDivider() {
-  $("frame").style.setProperty("--split", `${$("divider").value}%`);
-}
-
-const samples = await (await request("api/samples")).json();
-const photo = new Picker($("photo"), "photos", samples.photos, changed, showError);
-const first = new Picker($("painting"), "paintings", samples.paintings, changed, showError);
-const second = new Picker($("second"), "paintings", samples.paintings, changed, showError);
-
-$("controls").addEventListener("input", changed);
-$("mixing").addEventListener("toggle", changed);
-$("divider").addEventListener("input", moveDivider);
-$("refine").addEventListener("click", () =>
-  work("preview", "gatys", "Refining…", (blob) => {
-    refined = true;
-    show(blob);
-  }));
-$("download").addEventListener("click", () =>
-  work("full", refined ? "gatys" : "meta", "Painting at full size…", saveAs([photo, first], ".png")));
-$("onnx").addEventListener("click", () => work("onnx", "meta", "Exporting…", saveAs([first], ".onnx")));
-$("cancel").addEventListener("click", () => {
-  const wasRefining = job.kind === "preview";
-  stop();
-  if (wasRefining) changed();
-});
-addEventListener("dragover", (event) => event.preventDefault());
-addEventListener("drop", (event) => receive(event, event.dataTransfer.files));
-addEventListener("paste", (event) => receive(event, event.clipboardData.files));
-
-moveDivider();
-photo.samples.get("chelsea.jpg").click();
-first.samples.get("church-at-auvers.jpg").click();
+const actions = {
+  refine: () =>
+    work("Refining…", async (run) => {
+      const asked = (job.key = key());
+      zoom(null);
+      refined.set(asked, refined.get(asked) ?? (await run("preview", { method: "gatys" })));
+      if (refined.size > KEPT_REFINED) refined.delete(refined.keys().next().value);
+    }),
+  zoom: () =>
+    zoomed()
+      ? zoom(null)
+      : work("Painting at full size…", async (run) => {
+          job.key = key();
+          await zoom(await fullSize(run));
+        }),
+  download: () =>
+    work("Painting at full size…", async (run) => {
+      const name = `${stem(pickers.photo)}-${stem(pickers.painting)}.${fileSettings().format}`;
+      save(await fullSize(run), name);
+    }),
+  onnx: () =>
+    work("Exporting…", async (run) => {
+      const name = `${stem(pickers.painting)}.onnx`;
+      save(await run("onnx"), name);
+    }),
+  cancel: () => job.abort.abort(),
+};
+for (const [id, action] of Object.entries(actions)) $(id).addEventListener("click", action);
+await connect(changed, showError).catch(showError);
