@@ -56,7 +56,11 @@ class Cost:
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
 
 
-def run(command, on_line=lambda _: None):
+class FailedError(Exception):
+    """A command failed, and said this."""
+
+
+def run(command, on_line=lambda _: None, environment=None):
     """Wall time and peak memory of a whole process. `on_line` hears its output as it comes."""
     start = time.perf_counter()
     # A child inherits its parent's peak, so a small go-between starts it and reports.
@@ -66,11 +70,13 @@ def run(command, on_line=lambda _: None):
         "print('\\n', resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     watched, lines = [sys.executable, "-c", report, *map(str, command)], []
-    with subprocess.Popen(watched, stdout=PIPE, stderr=STDOUT, text=True) as process:
+    with subprocess.Popen(
+        watched, stdout=PIPE, stderr=STDOUT, text=True, env=environment
+    ) as process:
         for line in process.stdout:
             on_line(line)
             lines.append(line)
     if process.returncode:
-        sys.exit("".join(lines))
+        raise FailedError("".join(lines))
     unit = 1 if sys.platform == "darwin" else 1024
     return Cost(time.perf_counter() - start, int(lines[-1]) * unit / 1e9)

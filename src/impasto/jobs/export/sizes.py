@@ -105,10 +105,12 @@ def framed(picture: Value, multiple: int, seed: int) -> tuple[Value, Value]:
     graph, most = picture.graph, BORDER + multiple
     size = graph("Ceil", (size_of(picture) + 2 * BORDER) / multiple) * multiple
     for axis in (2, 3):
+        # Each backward slice starts at the last row, since on WebGPU it would anyway.
+        back = picture.part(axis, -1, -2 - most, -1)
         # Beyond a very small picture's reflection, its first row repeats.
-        first = [picture.part(axis, 0, 1)] * most
-        onward = join([picture, picture.part(axis, -2, -2 - most, -1), *first], axis)
-        picture = join([onward.part(axis, BORDER, 0, -1), onward], axis)
+        after = join([back, *[picture.part(axis, 0, 1)] * most], axis).part(axis, 1, 1 + most)
+        before = join([picture.part(axis, 0, BORDER + 1), after], axis).part(axis, 0, BORDER + 1)
+        picture = join([before.part(axis, -1, -1 - BORDER, -1), picture, after], axis)
     values, signs = (
         graph(
             "Tile",
