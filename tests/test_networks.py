@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -5,7 +7,7 @@ from support import CHURCH, CPU, random, sample_photo
 from torch.testing import assert_close
 
 from impasto.media.tensors import to_tensor
-from impasto.methods.adain import adain
+from impasto.methods.adain import adain, encode
 from impasto.networks import generated
 from impasto.networks.decoder import LAYER, Autoencoder, Decoder
 from impasto.networks.generated import convolve, fold, instance_norm, unfold
@@ -109,7 +111,9 @@ def network(request, model, vgg):
         return StyleModel.of_transformation(Learned(layers(4))(torch.ones(1, 1)))
     painting = at_style_size(read_painting(CHURCH, CPU), 64**2)
     restyle = adain(*mean_and_deviation(vgg(painting, [LAYER])[LAYER]))
-    return Autoencoder(vgg, Decoder(), restyle, Palette.of(painting), torch.float32)
+    return Autoencoder(
+        partial(encode, vgg), Decoder(), restyle, Palette.of(painting), torch.float32
+    )
 
 
 @pytest.mark.parametrize("sampled", [False, True])

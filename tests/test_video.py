@@ -4,10 +4,11 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 from support import gap, levels, sample_photo
 
-from impasto.jobs.video import FramePainter
+from impasto.jobs import frame_painter
+from impasto.jobs.frame_painter import FramePainter
 from impasto.media.hdr import BT2020, HLG, PQ
 from impasto.media.read import Picture
 
@@ -157,3 +158,22 @@ def test_a_fast_thing_leaves_no_trail(painter):
     *_, before, after = (paint(frame(left))[24:46, 84:106].mean() for left in (0, 40, 80, 120))
     clean = still(frame(120))[24:46, 84:106].mean()
     assert abs(after - clean) < 0.25 * abs(before - clean)
+
+
+def panning(ball):
+    scene, frames = sample_photo((700, 400)), []
+    for n in range(9):
+        frames.append(frame := scene.crop((3 * n, n, 3 * n + 640, n + 360)))
+        if ball:
+            ImageDraw.Draw(frame).circle((30 + 70 * n, 60), 6, "cyan")
+    return [Picture(frame) for frame in frames]
+
+
+@pytest.mark.parametrize(("ball", "count"), [(False, 3), (True, 9)])
+def test_frames_that_motion_explains_are_not_painted_anew(painter, monkeypatch, ball, count):
+    frames, every, skipping = panning(ball), *(FramePainter(painter._pipeline) for _ in range(2))
+    wanted, calls, composite = [every(frame) for frame in frames], [], frame_painter.composite
+    monkeypatch.setattr(frame_painter, "composite", lambda *a: calls.append(a) or composite(*a))
+    found = [skipping(frame, ahead=frames[n + 1 : n + 4]) for n, frame in enumerate(frames)]
+    assert len(calls) == count
+    assert max(map(gap, found, wanted)) <= (0 if ball else 6)

@@ -22,6 +22,7 @@ from impasto.networks.style_model import StyleModel
 from impasto.ops.colour import RECOLOUR_FLOOR, Palette, grey, match_colours
 from impasto.ops.pyramid import finer_sizes, pin_coarse, underpainting
 from impasto.ops.resample import size_of
+from impasto.ops.tiles import Region
 from impasto.options.painting import FileOptions, ResultOptions, has_patches
 from impasto.patches.compose import repaint
 from impasto.patches.detail import add_strokes
@@ -33,7 +34,7 @@ from impasto.runtime.context import Runtime
 from impasto.style_network import StyleNetwork
 from impasto.styles import StyleSource, needs_photo, read_styles
 
-Detail = Callable[[Tensor, Report], Tensor]
+Detail = Callable[[Tensor, Region | None, Report], Tensor]
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def sketch(photo: Photo, style: Prepared, report: Report) -> Sketch:
     return Sketch(composed, style.renderer.detail)
 
 
-def add_detail(photo: Photo, start: Sketch, report: Report) -> Tensor:
+def add_detail(photo: Photo, start: Sketch, mask: Image.Image | None, report: Report) -> Tensor:
     """Finer strokes, level by level. Each level shrinks to the one below it or, since patches'
     strokes must stay whole, only to the composed picture."""
     painted = start.painted
@@ -104,9 +105,11 @@ def add_detail(photo: Photo, start: Sketch, report: Report) -> Tensor:
     composed = painted
     for size in finer_sizes(size_of(painted), photo.size):
         enlarged = underpainting(photo.at(size), painted.clamp_(0, 1))
-        painted = pin_coarse(
-            start.detail(enlarged, report), composed if start.has_patches else painted
+        region = (
+            _around(mask, 12 * max(size) // max(size_of(composed))) if size == photo.size else None
         )
+        detailed = start.detail(enlarged, region, report)
+        painted = pin_coarse(detailed, composed if start.has_patches else painted)
     return painted
 
 
@@ -122,7 +125,7 @@ def composite(
     for style, mask in regions if photo.options["strength"] else []:
         report = partial(_report, on_progress, partial(canvas.preview, mask=mask))
         start = style if isinstance(style, Sketch) else sketch(photo, style, report)
-        canvas.lay(add_detail(photo, start, report), mask)
+        canvas.lay(add_detail(photo, start, mask, report), mask)
     return canvas.result
 
 
@@ -221,3 +224,13 @@ def _report(
 ) -> None:
     shown = None if so_far is None else partial(preview, so_far)
     on_progress(Progress(stage, done, total, preview=shown))
+
+
+def _around(mask: Image.Image | None, margin: int) -> Region | None:
+    """What a mask selects, and the margin that pinning and a gentler strength draw on."""
+    if not (box := mask and mask.getbbox()):
+        return None
+    left, top, right, bottom = box
+    return slice(max(0, top - margin), bottom + margin), slice(
+        max(0, left - margin), right + margin
+    )

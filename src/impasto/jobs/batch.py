@@ -3,19 +3,23 @@
 import io
 import logging
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache, partial
 from importlib.util import find_spec
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from impasto.errors import ImpastoError, enough_memory
 from impasto.files import Output
 from impasto.jobs.spec import JobSpec
 from impasto.media.animation_read import animation_format
 from impasto.media.clips import ANIMATION_OUTPUTS
-from impasto.media.read import read_stream, result_size
-from impasto.media.write import encode_result, output_format
+from impasto.media.read import Picture, read_stream, result_size
+from impasto.media.write import Result, encode_result, output_format
+from impasto.options.painting import OPTIMISING
 from impasto.progress import OnProgress, ignore
 
 if TYPE_CHECKING:
@@ -33,28 +37,51 @@ class Item:
 
 
 Outcome = tuple[Item, bytes | ImpastoError]
+_State = tuple[Item, object]
 
 
 def paint_item(
     pipeline: "Pipeline", spec: JobSpec, item: Item, data: bytes
 ) -> bytes | ImpastoError:
+    state: _State = item, data
+    for step in (partial(_read, spec), partial(_paint, pipeline, spec), _encode):
+        state = _attempt(step, state)
+    return cast(Outcome, state)[1]
+
+
+def _attempt(step: Callable[[Item, Any], object], state: _State) -> _State:
+    """An error takes the place of the result, and of every later step's."""
+    item, given = state
     try:
         with enough_memory():
-            if animation_format(Path(item.source), io.BytesIO(data)):
-                if (
-                    find_spec("av")
-                    and spec.options["bits"] == 8
-                    and Path(item.name).suffix.lower() in ANIMATION_OUTPUTS
-                ):
-                    return _paint_animation(spec, item, data)
-                logging.getLogger("impasto").warning("%s gives only its first frame", item.source)
-            picture = read_stream(io.BytesIO(data), item.source)
-            output_format(Path(item.name), result_size(picture.rgb.size, spec.options["size"]))
-            result = pipeline.paint(picture, spec.masks, ignore)
-            return encode_result(result, Path(item.name))
+            return state if isinstance(given, ImpastoError) else (item, step(item, given))
     except ImpastoError as error:
         named = item.source in error.message
-        return error if named else type(error)(f"cannot paint {item.source}: {error.message}")
+        return item, error if named else type(error)(f"cannot paint {item.source}: {error.message}")
+
+
+def _read(spec: JobSpec, item: Item, data: bytes) -> Picture | bytes:
+    """An animation stays as its file's bytes."""
+    if animation_format(Path(item.source), io.BytesIO(data)):
+        kept = Path(item.name).suffix.lower() in ANIMATION_OUTPUTS
+        if kept and find_spec("av") and spec.options["bits"] == 8:
+            return data
+        logging.getLogger("impasto").warning("%s gives only its first frame", item.source)
+    picture = read_stream(io.BytesIO(data), item.source)
+    output_format(Path(item.name), result_size(picture.rgb.size, spec.options["size"]))
+    return picture
+
+
+def _paint(
+    pipeline: "Pipeline", spec: JobSpec, item: Item, source: Picture | bytes
+) -> Result | bytes:
+    if isinstance(source, bytes):
+        return _paint_animation(spec, item, source)
+    return pipeline.paint(source, spec.masks, ignore)
+
+
+def _encode(item: Item, result: Result | bytes) -> bytes:
+    return result if isinstance(result, bytes) else encode_result(result, Path(item.name))
 
 
 def _paint_animation(spec: JobSpec, item: Item, data: bytes) -> bytes:
@@ -69,7 +96,16 @@ def _paint_animation(spec: JobSpec, item: Item, data: bytes) -> bytes:
 def paint_here(
     spec: JobSpec, work: Iterable[tuple[Item, bytes]], on_progress: OnProgress
 ) -> Iterator[Outcome]:
-    pipeline = None
-    for item, data in work:
-        pipeline = pipeline or spec.prepare(on_progress)
-        yield item, paint_item(pipeline, spec, item, data)
+    """While one picture is painted, the next is read and the last encoded."""
+    prepare = cache(partial(spec.prepare, on_progress))
+    if spec.options["method"] in OPTIMISING:  # Too slow to gain, or to keep a result waiting.
+        yield from ((item, paint_item(prepare(), spec, item, data)) for item, data in work)
+        return
+    with ThreadPoolExecutor(2) as pool:
+
+        def beside(step: Callable[[Item, Any], object], states: Iterable[_State]) -> Iterator[Any]:
+            futures = (pool.submit(_attempt, step, state) for state in states)
+            return (future.result() for future, _ in pairwise(chain(futures, [None])) if future)
+
+        read = beside(partial(_read, spec), work)
+        yield from beside(_encode, (_attempt(partial(_paint, prepare(), spec), s) for s in read))

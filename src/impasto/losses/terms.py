@@ -6,6 +6,7 @@ Sums add up across blocks, which is what lets a print-size gradient be exact in 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -22,11 +23,11 @@ from impasto.networks.vgg import Vgg
 from impasto.ops.colour import weighted_sum
 from impasto.ops.feature_patches import patch_error, pooled_bank
 from impasto.ops.histograms import channel_quantiles, match_histograms
-from impasto.ops.statistics import channel_mean, gram, moments
+from impasto.ops.statistics import channel_mean, gram, moments, positions
+from impasto.ops.tiles import Region
 from impasto.runtime.blocks import features_of
 from impasto.styles import StyleBlend
 
-Region = tuple[slice, slice]
 _MRF_SIDE, _MRF_STRIDE, _MRF_PATCHES = 3, 2, 2048
 _QUANTILES = 1024
 
@@ -62,11 +63,27 @@ def content_cosine(layer: str, weight: float, target: Tensor) -> Term:
     )
 
 
+class _SumOfSquares(torch.autograd.Function):
+    """One pass each way over a large map, where autograd would take five."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor) -> Tensor:
+        ctx.save_for_backward(values)
+        flat = positions(values).flatten()
+        return flat.dot(flat).float()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        values: Tensor = ctx.saved_tensors[0]
+        return values * (2 * gradient).to(values.dtype)
+
+
 def content_squared(layer: str, weight: float, target: Tensor) -> Term:
     """½ Σ (F − P)², as in Gatys, Ecker and Bethge (2016)."""
 
     def sums(features: Tensor, region: Region) -> Tensor:
-        return (features.float() - target[..., *region]).square().sum()
+        total: Tensor = _SumOfSquares.apply(features - target[..., *region].to(features.dtype))
+        return total
 
     return Term(layer, weight, sums, lambda total, _: total / 2)
 

@@ -207,6 +207,7 @@ def _decoder(video: av.VideoStream) -> av.VideoCodecContext:
         decoder = av.CodecContext.create(_ALPHA_DECODERS[decoder.name], "r")
     # For frames that outgrow the header.
     decoder.options = {"max_pixels": str(MAX_PIXELS)}
+    decoder.thread_type = "AUTO"
     return cast(av.VideoCodecContext, decoder)
 
 

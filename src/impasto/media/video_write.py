@@ -77,6 +77,7 @@ class VideoWriter:
         context.color_range = _LIMITED_RANGE
         # With reordered frames, MP4 loses the last frame's length at a variable rate.
         context.max_b_frames = 0
+        context.thread_type = "AUTO"  # So that it encodes while the next frame is painted.
         self._sounds = {s.index: add_sound(output, s, kind.sounds, clip.span) for s in clip.sounds}
         self._reformatter = VideoReformatter()
         self._durations: dict[int, int] = {}

@@ -110,31 +110,32 @@ def encode_image(image: Image.Image, path: Path, quality: int | None = None) -> 
 
 
 def encode_result(result: Result, path: Path) -> bytes:
-    if result.pixels.dtype == np.uint8:
+    found, pixels = output_format(path, bits=8 * result.pixels.itemsize), result.pixels
+    if pixels.dtype == np.uint8 and found.name != "PNG":
         return encode_image(result.image(), path, result.quality)
-    pixels = result.pixels
+    # Pillow cannot write 16-bit colour, and takes three times as long over a PNG.
     if result.alpha is not None:
-        pixels = np.dstack([pixels, np.asarray(result.alpha, np.uint16) * 257])
-    # Pillow cannot write 16-bit colour.
-    import imagecodecs
+        alpha = np.asarray(result.alpha, pixels.dtype) * (np.iinfo(pixels.dtype).max // 255)
+        pixels = np.dstack([pixels, alpha])
+    return (_png if found.name == "PNG" else _tiff)(pixels, result.dpi)
+
+
+def _tiff(pixels: NDArray[Any], dpi: tuple[float, float] | None) -> bytes:
     import tifffile
 
-    if output_format(path, bits=16).name == "TIFF":
-        file, dpi = io.BytesIO(), result.dpi
-        tifffile.imwrite(
-            file,
-            pixels,
-            photometric="rgb",
-            resolution=dpi,
-            iccprofile=SRGB,
-            metadata=None,
-            software=False,
-        )
-        return file.getvalue()
-    data = memoryview(imagecodecs.png_encode(pixels, level=2))
+    tags: dict[str, Any] = {"resolution": dpi, "iccprofile": SRGB, "metadata": None}
+    tifffile.imwrite(file := io.BytesIO(), pixels, photometric="rgb", software=False, **tags)
+    return file.getvalue()
+
+
+def _png(pixels: NDArray[Any], dpi: tuple[float, float] | None) -> bytes:
+    from imagecodecs import PNG, png_encode
+
+    # Brushwork never repeats, so looking for repeats would only cost time.
+    data = memoryview(png_encode(pixels, 1, strategy=PNG.STRATEGY.RLE, filter=PNG.FILTER.PAETH))
     chunks = io.BytesIO()
     PngImagePlugin.putchunk(chunks, b"iCCP", b"sRGB\0\0" + zlib.compress(SRGB))
-    if result.dpi:
-        per_metre = (round(value / 0.0254) for value in result.dpi)
+    if dpi:
+        per_metre = (round(value / 0.0254) for value in dpi)
         PngImagePlugin.putchunk(chunks, b"pHYs", struct.pack(">IIB", *per_metre, 1))
     return b"".join([data[:_PNG_HEADER], chunks.getvalue(), data[_PNG_HEADER:]])

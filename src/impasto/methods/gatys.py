@@ -10,6 +10,7 @@ from impasto.methods import meta
 from impasto.methods.optimising import OptimisingRenderer, Plan, backbone_for
 from impasto.methods.renderer import Renderer, Report
 from impasto.networks.vgg import STYLE_SHARES
+from impasto.ops.tiles import Region
 from impasto.optimiser.loop import AdamSettings
 from impasto.options.declare import weighted_layers
 from impasto.options.painting import StyleOptions, has_patches
@@ -79,8 +80,8 @@ class FromPatches(Renderer):
     def refine(self, photo: Tensor, composed: Tensor, patched: Tensor, report: Report) -> Tensor:
         return self.healer.descend(photo, patched, report) if self.healer else composed
 
-    def detail(self, enlarged: Tensor, report: Report) -> Tensor:
-        return self.sketch.detail(enlarged, report)
+    def detail(self, enlarged: Tensor, region: Region | None, report: Report) -> Tensor:
+        return self.sketch.detail(enlarged, region, report)
 
 
 def prepare(styles: StyleBlend, options: StyleOptions, runtime: Runtime) -> Renderer:

@@ -16,6 +16,7 @@ from impasto.methods.renderer import Renderer, Report
 from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette, colour_quantiles, match_colours, weighted_sum
 from impasto.ops.resample import Size, averaged, halve, resize, size_of, with_area
+from impasto.ops.tiles import Region
 from impasto.optimiser.loop import AdamSettings, Schedule, optimise
 from impasto.optimiser.objective import Objective
 from impasto.options.painting import StyleOptions
@@ -121,7 +122,7 @@ class OptimisingRenderer(Renderer):
             done, coarser = done + steps * level.numel(), objective
         return picture
 
-    def detail(self, enlarged: Tensor, report: Report) -> Tensor:
+    def detail(self, enlarged: Tensor, region: Region | None, report: Report) -> Tensor:
         """A few steps on the early layers, whose textures are what an enlargement lacks."""
         size = size_of(enlarged)
         styles = self._scaled_styles(size, _DETAIL_PAINTING)

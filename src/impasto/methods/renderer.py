@@ -7,6 +7,7 @@ from typing import Protocol
 from torch import Tensor
 
 from impasto.ops.resample import Size, size_of
+from impasto.ops.tiles import Region
 from impasto.options.painting import StyleOptions
 from impasto.runtime.statistics import Statistics
 from impasto.runtime.tiling import Network, run_network
@@ -32,8 +33,9 @@ class Renderer(Protocol):
         """The picture to go on with, once patches have been laid on the composed one."""
         return patched
 
-    def detail(self, enlarged: Tensor, report: Report, /) -> Tensor:
-        """Lay fine strokes over an enlarged painting. Only the detail of the result is kept."""
+    def detail(self, enlarged: Tensor, region: Region | None, report: Report, /) -> Tensor:
+        """Lay fine strokes over an enlarged painting, or at least over a region of it. Only the
+        detail of the result is kept."""
 
     def for_shot(self, camera: Camera, /) -> "Renderer":
         """One that holds the frames of a video's shot steady."""
@@ -50,15 +52,17 @@ class NetworkRenderer(Renderer):
     held: dict[Size, Statistics] = field(default_factory=dict)
 
     def compose(self, photo: Tensor, report: Report) -> Tensor:
-        return self._run(self.network, photo, report)
+        return self._run(self.network, photo, None, report)
 
-    def detail(self, enlarged: Tensor, report: Report) -> Tensor:
-        return self._run(self.faster or self.network, enlarged, report)
+    def detail(self, enlarged: Tensor, region: Region | None, report: Report) -> Tensor:
+        return self._run(self.faster or self.network, enlarged, region, report)
 
     def for_shot(self, camera: Camera) -> "NetworkRenderer":
         return replace(self, camera=camera, held={})
 
-    def _run(self, network: Network, photo: Tensor, report: Report) -> Tensor:
+    def _run(
+        self, network: Network, photo: Tensor, region: Region | None, report: Report
+    ) -> Tensor:
         size, statistics, origin = size_of(photo), Statistics(), (0, 0)
         if self.camera:
             statistics, (down, across) = self.held.setdefault(size, statistics), self.camera.travel
@@ -68,4 +72,4 @@ class NetworkRenderer(Renderer):
             report(f"Painting at {max(size)} px", done, total, None)
 
         seed, tile = self.options["seed"], self.options["tile"]
-        return run_network(network, photo, seed, tile, statistics, on_tile, origin)
+        return run_network(network, photo, seed, tile, statistics, on_tile, origin, region)

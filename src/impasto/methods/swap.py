@@ -1,13 +1,14 @@
 """Style swap (Chen and Schmidt, 2016), decoded by optimisation or by the inverse network."""
 
 import math
+from functools import partial
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.losses.terms import Term, content_relative
-from impasto.methods.adain import adain
+from impasto.methods.adain import adain, encode
 from impasto.methods.optimising import OptimisingRenderer, Plan, backbone_for
 from impasto.methods.renderer import NetworkRenderer, Renderer
 from impasto.networks import decoder, vgg
@@ -82,6 +83,6 @@ def prepare(styles: StyleBlend, options: StyleOptions, runtime: Runtime) -> Rend
     multiple = math.lcm(decoder.MULTIPLE, vgg.stride(layer) * stride)
     reach = decoder.REACH + vgg.stride(layer) * side
     network = decoder.Autoencoder(
-        encoder, inverse, restyle, styles.palette, runtime.dtype, multiple, reach
+        partial(encode, encoder), inverse, restyle, styles.palette, runtime.dtype, multiple, reach
     )
     return NetworkRenderer(network, options)

@@ -8,7 +8,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from impasto.networks.generated import Conv, Norm, convolve, double, instance_norm
-from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette, affine
 from impasto.ops.resample import channels_last
 
@@ -70,7 +69,8 @@ class Decoder(nn.Module):
 class Autoencoder:
     """Colour match, VGG, restyle the features, decode, and set the palette's moments again."""
 
-    vgg: Vgg
+    features: Callable[[Tensor], Tensor]
+    """VGG's, at LAYER."""
     decoder: Decoder
     restyle: Restyle
     palette: Palette
@@ -85,7 +85,7 @@ class Autoencoder:
 
     def encode(self, photos: Tensor, source: Palette, norm: Norm = instance_norm) -> Tensor:
         matched = self.palette.colour(source.whiten(photos)).clamp(0, 1)
-        return self.restyle(self.vgg(matched, [LAYER])[LAYER], norm)
+        return self.restyle(self.features(matched), norm)
 
     def decode(self, features: Tensor, noise: Tensor, norm: Norm = instance_norm) -> Tensor:
         white = self.palette.whiten(self.decoder(features.to(self.dtype), noise))

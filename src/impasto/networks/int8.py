@@ -57,19 +57,25 @@ class Kernel:
         return result
 
 
+def to_bytes(values: Tensor) -> Tensor:
+    """Cut to whole numbers. Only by way of 16 bits does torch convert many at a time."""
+    return values.to(torch.int16).to(torch.uint8)
+
+
 def _quantise(values: Tensor, step: float, zero: int) -> Tensor:
     if values.dtype == torch.bfloat16:
         # From 128 up it holds no halves, so adding one before the cut would not round.
-        return torch.add(values.new_tensor(zero), values, alpha=1 / step).round_().to(torch.uint8)
-    return torch.add(values.new_tensor(zero + 0.5), values, alpha=1 / step).to(torch.uint8)
+        return to_bytes(torch.add(values.new_tensor(zero), values, alpha=1 / step).round_())
+    return to_bytes(torch.add(values.new_tensor(zero + 0.5), values, alpha=1 / step))
 
 
 class _Convolve(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, features: Tensor, layer: "Int8Layer", padding: str) -> Tensor:
         step = max(features.permute(0, 2, 3, 1).max().item(), 1e-12) / 254
-        levels = F.pad(_quantise(features, step, 0), (1, 1, 1, 1), padding)
-        result = layer.ahead(levels, step, layer.bias, features.dtype, activation="relu")
+        levels, margin = _quantise(features, step, 0), int(padding == "constant")
+        levels = levels if margin else F.pad(levels, (1, 1, 1, 1), padding)
+        result = layer.ahead(levels, step, layer.bias, features.dtype, 1, margin, activation="relu")
         ctx.layer = layer
         ctx.save_for_backward(result)
         return result

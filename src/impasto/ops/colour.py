@@ -109,8 +109,18 @@ def weighted_sum(tensors: Sequence[Tensor], shares: Sequence[float]) -> Tensor:
 
 def affine(pictures: Tensor, matrix: Tensor, offset: Tensor) -> Tensor:
     """x′ = Ax + b at every pixel, with one A and b for each picture or one for all."""
-    matrices = matrix.expand(len(pictures), 3, 3)
-    return torch.baddbmm(offset[..., None], matrices, pictures.flatten(2)).view(pictures.shape)
+    return add_mixed(
+        offset[..., None, None].expand(pictures.shape).clone(memory_format=torch.contiguous_format),
+        pictures,
+        matrix,
+    )
+
+
+def add_mixed(total: Tensor, pictures: Tensor, matrix: Tensor) -> Tensor:
+    """total += Ax at every pixel. A matrix product would use one thread, and take no less."""
+    for channel, column in zip(pictures.split(1, 1), matrix.unbind(-1), strict=True):
+        total.addcmul_(channel, column[..., None, None])
+    return total
 
 
 def match_colours(

@@ -4,9 +4,9 @@ import math
 
 from torch import Tensor
 
-from impasto.ops.colour import Palette
-from impasto.ops.resample import Size, resize, scaled, size_of
-from impasto.ops.tiles import strips
+from impasto.ops.colour import Palette, add_mixed
+from impasto.ops.resample import Size, resize, scaled, size_of, with_height
+from impasto.ops.tiles import CACHED_PIXELS, strips
 
 LONG_SIDE, SHORT_SIDE = 512, 192
 LARGEST_STEP = 4
@@ -24,19 +24,24 @@ def finer_sizes(base: Size, size: Size) -> list[Size]:
     return [scaled(size, ratio ** (level / count - 1)) for level in range(1, count + 1)]
 
 
-def pin_coarse(fine: Tensor, coarse: Tensor) -> Tensor:
-    """Change `fine` in place so that it shrinks to `coarse`, keeping only its own detail."""
-    for channel, wanted in zip(fine.split(1, 1), coarse.split(1, 1), strict=True):
-        channel += resize(wanted - resize(channel, size_of(coarse)), size_of(fine))
+def pin_coarse(fine: Tensor, coarse: Tensor, matrix: Tensor | None = None) -> Tensor:
+    """Change `fine` in place so that it shrinks to `coarse`, keeping only its own detail, whose
+    colours go through the `matrix`."""
+    height, width = size_of(fine)
+    own = resize(fine, size_of(coarse))
+    gap = coarse - own if matrix is None else add_mixed(coarse.clone(), own, -matrix)
+    gap = resize(gap, (gap.shape[2], width))
+    for rows in strips((height, width), CACHED_PIXELS):
+        strip, broad = fine[:, :, rows], with_height(gap, height, rows)
+        if matrix is None:
+            strip += broad
+        else:
+            strip.copy_(add_mixed(broad, strip, matrix))
     return fine
 
 
 def underpainting(photo: Tensor, coarse: Tensor) -> Tensor:
     """Turn `photo` in place into the enlarged painting with the photo's finest detail on it."""
     source, target = Palette.sampled(photo), Palette.sampled(coarse)
-    width = photo.shape[3]
     # Only the contrast is matched here: pinning brings the mean.
-    matrix = target.root() @ source.whitening()[0]
-    for rows in strips(size_of(photo)):
-        photo[:, :, rows] = (matrix @ photo[:, :, rows].flatten(2)).unflatten(2, (-1, width))
-    return pin_coarse(photo, coarse)
+    return pin_coarse(photo, coarse, target.root() @ source.whitening()[0])

@@ -1,6 +1,7 @@
 """Resizing and padding. Sizes are (height, width)."""
 
 import math
+from functools import lru_cache
 
 import torch
 import torch.nn.functional as F
@@ -32,19 +33,26 @@ def resize(pictures: Tensor, size: Size) -> Tensor:
     return with_height(with_height(short.mT, size[1]).mT, size[0]).contiguous()
 
 
+@lru_cache(maxsize=64)
+def _cubic_taps(known: int, length: int) -> tuple[Tensor, Tensor]:
+    """Antialiased: for each new row, the old ones that it draws on and their weights."""
+    with torch.inference_mode(False):
+        stretch = max(known / length, 1)
+        centres = (torch.arange(length, dtype=torch.float64)[:, None] + 0.5) * known / length - 0.5
+        rows = (centres - 2 * stretch).ceil().long() + torch.arange(math.ceil(4 * stretch))
+        x = ((rows - centres) / stretch).abs().clamp(max=2)
+        taps = torch.where(x < 1, (1.5 * x - 2.5) * x * x + 1, -0.5 * (x - 1) * (x - 2) ** 2)
+        taps *= (rows >= 0) & (rows < known)
+        return rows, taps / taps.sum(1, keepdim=True)
+
+
 def with_height(pictures: Tensor, height: int, part: slice = slice(None)) -> Tensor:
-    """Antialiased bicubic, as weighted sums of whole rows: five times as fast as `interpolate`.
+    """Bicubic, as weighted sums of whole rows: five times as fast as `interpolate`.
     Gives that `part` of the new rows."""
     if (known := pictures.shape[2]) == height:
         return pictures[:, :, part]
-    stretch = max(known / height, 1)
-    centres = (torch.arange(height, dtype=torch.float64)[part, None] + 0.5) * known / height - 0.5
-    rows = (centres - 2 * stretch).ceil().long() + torch.arange(math.ceil(4 * stretch))
-    x = ((rows - centres) / stretch).abs().clamp(max=2)
-    taps = torch.where(x < 1, (1.5 * x - 2.5) * x * x + 1, -0.5 * (x - 1) * (x - 2) ** 2)
-    taps *= (rows >= 0) & (rows < known)
-    taps /= taps.sum(1, keepdim=True)
-    return mix_rows(pictures, rows, taps)
+    rows, taps = _cubic_taps(known, height)
+    return mix_rows(pictures, rows[part], taps[part])
 
 
 def mix_rows(pictures: Tensor, rows: Tensor, taps: Tensor) -> Tensor:

@@ -6,6 +6,11 @@ from dataclasses import dataclass
 
 from impasto.ops.resample import Size
 
+Region = tuple[slice, slice]
+"""Rows and columns."""
+CACHED_PIXELS = 1 << 17
+"""A band of this many stays in the cache from one operation to the next."""
+
 
 @dataclass(frozen=True)
 class Span:
@@ -31,20 +36,25 @@ def round_up(value: float, multiple: int) -> int:
     return math.ceil(value / multiple) * multiple
 
 
-def spans(length: int, tile: int, margin: int, multiple: int) -> list[Span]:
-    """Even pieces that start on multiples, so strided layers see the same grid in each."""
+def spans(
+    length: int, tile: int, margin: int, multiple: int, part: slice = slice(None)
+) -> list[Span]:
+    """Even pieces that cover `part`. They start on multiples, so that strided layers see the same
+    grid in each."""
+    first, last, _ = part.indices(length)
+    first, last = first // multiple * multiple, min(round_up(last, multiple), length)
     margin = round_up(margin, multiple)
-    step = round_up(length / math.ceil(length / tile), multiple)
+    step = round_up((last - first) / math.ceil((last - first) / tile), multiple)
     return [
         Span(
-            slice(start, min(start + step, length)),
-            slice(max(start - margin, 0), min(start + step + margin, length)),
+            slice(start, min(start + step, last)),
+            slice(max(start - margin, 0), min(min(start + step, last) + margin, length)),
         )
-        for start in range(0, length, step)
+        for start in range(first, last, step)
     ]
 
 
-def strips(size: Size) -> Iterator[slice]:
-    """Bands of about a megapixel, for work that should not copy a whole large picture."""
-    rows = max(1, (1 << 20) // size[1])
+def strips(size: Size, pixels: int = 1 << 20) -> Iterator[slice]:
+    """Bands of about so many pixels, for work that should not copy a whole large picture."""
+    rows = max(1, pixels // size[1])
     return (slice(top, min(top + rows, size[0])) for top in range(0, size[0], rows))

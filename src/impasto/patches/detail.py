@@ -9,7 +9,7 @@ from torch import Tensor
 from impasto.ops.filters import gaussian, steepened
 from impasto.ops.pyramid import LARGEST_STEP
 from impasto.ops.resample import halve, size_of
-from impasto.ops.tiles import spans
+from impasto.ops.tiles import Region, spans
 from impasto.patches.guide import Guide
 from impasto.patches.index import AXES, BAND, SIDE, STRIDE, Level, PaintingIndex
 from impasto.patches.search import Search, doubled
@@ -30,6 +30,7 @@ def add_strokes(
     index: PaintingIndex,
     seed: int,
     enlarged: Tensor,
+    region: Region | None,
     report: Callable[[str, float, float, None], None],
 ) -> Tensor:
     """In place. Patches are matched at half size, and laid at full size."""
@@ -53,7 +54,8 @@ def add_strokes(
     gain = _GAIN * (1 - _EDGE_QUIET * edges) * (1 - calm * (1 - quiet))
     shares = torch.cat([gain, 1 - (_EDGE_KEEP + _FACE_KEEP * calm) * edges], 1)
 
-    strips = spans(height, max(STRIP_PIXELS // width, 8 * stride), 4 * stride, stride)
+    wanted = region[0] if region else slice(None)
+    strips = spans(height, max(STRIP_PIXELS // width, 8 * stride), 4 * stride, stride, wanted)
     for done, rows in enumerate(strips, 1):
         cells = slice(rows.read.start // stride, -(-rows.read.stop // stride))
         size = rows.read.stop - rows.read.start, width

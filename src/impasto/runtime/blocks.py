@@ -24,9 +24,14 @@ def blocks_of(
 
 
 def owned_features(
-    vgg: Vgg, block: Tensor, rows: Span, columns: Span, layers: Collection[str]
+    vgg: Vgg,
+    block: Tensor,
+    rows: Span,
+    columns: Span,
+    layers: Collection[str],
+    padding: str = "constant",
 ) -> dict[str, Tensor]:
-    found = vgg(block, layers, "constant")
+    found = vgg(block, layers, padding)
     if (rows.own, columns.own) == (rows.read, columns.read):
         return found
     return {
@@ -36,12 +41,14 @@ def owned_features(
 
 
 @torch.no_grad()
-def features_of(vgg: Vgg, picture: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
+def features_of(
+    vgg: Vgg, picture: Tensor, layers: Collection[str], padding: str = "constant"
+) -> dict[str, Tensor]:
     """VGG's maps of a picture of any size, without holding its early layers whole."""
     maps: dict[str, Tensor] = {}
     for rows, columns in blocks_of(vgg, picture, layers, None):
         block = picture[..., rows.read, columns.read]
-        for name, part in owned_features(vgg, block, rows, columns, layers).items():
+        for name, part in owned_features(vgg, block, rows, columns, layers, padding).items():
             step = stride(name)
             if name not in maps:
                 height, width = (-(-side // step) for side in size_of(picture))

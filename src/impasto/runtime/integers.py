@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.networks import compact
-from impasto.networks.int8 import Kernel
+from impasto.networks.int8 import Kernel, to_bytes
 from impasto.networks.style_model import StyleModel
 from impasto.ops.colour import Palette, affine
 from impasto.ops.tiles import spans
@@ -60,8 +60,8 @@ class Int8Model:
         return Int8Model, (self._model,)
 
     def __call__(self, photos: Tensor, source: Palette, noise: Tensor, norm: SharedNorm) -> Tensor:
-        # Pooling by halves from the finest spots, which is cheaper than each from the noise.
-        spots = {4: F.avg_pool2d(noise, 4, divisor_override=4)}
+        # Rows first, and then by halves, which is cheaper than pooling each from the noise.
+        spots = {4: F.avg_pool2d(noise.unflatten(2, (-1, 4)).sum(3), (1, 4))}
         spots[8] = F.avg_pool2d(spots[4], 2, divisor_override=2)
 
         def execute(layer: compact.Layer, features: Levels, skip: Levels | None) -> Levels:
@@ -173,14 +173,14 @@ def _input_levels(photos: Tensor, source: Palette, noise: Tensor) -> Levels:
     values = torch.empty(count, height, width, 4, dtype=torch.uint8).permute(0, 3, 1, 2)
     for rows in spans(height, _BAND_ROWS, margin=0, multiple=1):
         white = affine(photos[:, :, rows.own], matrix, offset + 128.5)
-        for channel, levels in enumerate(white.clamp_(0, 255).unbind(1)):
+        for channel, levels in enumerate(white.clamp_(0, 255).short().unbind(1)):
             values[:, channel, rows.own] = levels
         values[:, 3:, rows.own] = _noise_levels(noise[:, :, rows.own]).values
     return Levels(values, _INPUT_STEP, 128)
 
 
 def _noise_levels(noise: Tensor) -> Levels:
-    return Levels((noise / _INPUT_STEP).add_(128.5).clamp_(0, 255).byte(), _INPUT_STEP, 128)
+    return Levels(to_bytes((noise / _INPUT_STEP).add_(128.5).clamp_(0, 255)), _INPUT_STEP, 128)
 
 
 def _doubling_into_blocks(channels: int) -> Tensor:

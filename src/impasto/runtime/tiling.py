@@ -1,6 +1,7 @@
 """Running a network over a picture of any size, with one set of statistics for all of it."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import Protocol
 
 import torch
@@ -9,12 +10,12 @@ from torch import Tensor
 from impasto.ops.colour import Palette
 from impasto.ops.noise import noise_at, noise_tables
 from impasto.ops.resample import BORDER, mirrored, size_of
-from impasto.ops.tiles import Span, round_up, spans
+from impasto.ops.tiles import Region, Span, round_up, spans
 from impasto.runtime.statistics import SharedNorm, Statistics
 
 # Up to 1080p a picture is run in one piece. Above, statistics come from a grid of samples.
 WHOLE_PIXELS = 2_200_000
-TILE = 896
+TILE = 1344
 _SAMPLES, _SAMPLE_SIDE = 36, 160
 
 
@@ -41,11 +42,13 @@ def run_network(
     statistics: Statistics,
     on_tile: Callable[[int, int], None],
     origin: tuple[int, int] = (0, 0),
+    region: Region | None = None,
 ) -> Tensor:
     """Paint `picture`, which may be overwritten: a second copy of 100 MP is too much.
 
     `origin` is where its corner lies in the scene. The noise and the network's stride grid are
-    fixed to the scene, so that strokes do not re-form as a camera pans.
+    fixed to the scene, so that strokes do not re-form as a camera pans. Outside
+    `region`, a large picture may stay unpainted.
     """
     height, width = size = size_of(picture)
     source = statistics.measure_palette(picture)
@@ -61,10 +64,7 @@ def run_network(
         """Pixels and noise of a part of the picture in its mirrored frame."""
         ys = torch.arange(rows.start - top, rows.stop - top, device=picture.device)
         xs = torch.arange(columns.start - left, columns.stop - left, device=picture.device)
-        places = mirrored(xs, width)
-        first, last = int(places.min()), int(places.max())
-        band = picture[..., first : last + 1].index_select(2, mirrored(ys, height))
-        pixels = band.gather(3, (places - first).expand(*band.shape[:3], -1))
+        pixels = _cut(picture, mirrored(ys, height), mirrored(xs, width))
         return pixels, noise_at((values, signs), ys + origin[0], xs + origin[1])
 
     if height * width <= WHOLE_PIXELS:
@@ -81,23 +81,54 @@ def run_network(
         pixels, noise = piece(rows.read, columns.read)
         return network(pixels, source, noise, known)[..., rows.inside(), columns.inside()]
 
-    down, across = (spans(n, tile or TILE, network.reach, network.multiple) for n in framed)
-    waiting: list[tuple[int, Tensor]] = []
+    down, across = (
+        spans(length, tile or TILE, network.reach, network.multiple, _within(part, lead, length))
+        for length, part, lead in zip(framed, region or (None, None), leads, strict=True)
+    )
+    waiting: list[tuple[Span, Span, Tensor]] = []
     for index, rows in enumerate(down):
-        waiting.append(
-            (rows.own.start - top, torch.cat([paint(rows, columns) for columns in across], 3))
-        )
-        # A band is written back only once no later band will read those rows, or their mirror.
+        waiting += [(rows, columns, paint(rows, columns)) for columns in across]
+        # A tile is written back only once no later band will read those rows, or their mirror.
         later = torch.arange(
             down[index + 1].read.start if rows is not down[-1] else framed[0], framed[0]
         )
         still_read = min(mirrored(later - top, height).tolist(), default=framed[0])
-        while waiting and waiting[0][0] + waiting[0][1].shape[2] <= still_read:
-            start, band = waiting.pop(0)
-            band = band[..., max(0, -start) : max(0, height - start), left : left + width]
-            picture[..., max(0, start) : max(0, start) + band.shape[2], :] = band
+        while waiting and waiting[0][0].own.stop - top <= still_read:
+            done, columns, painted = waiting.pop(0)
+            _paste(picture, painted, done.own.start - top, columns.own.start - left)
         on_tile(index + 1, len(down))
     return picture
+
+
+def _within(part: slice | None, lead: int, length: int) -> slice:
+    return slice(0, length) if part is None else slice(part.start + lead, part.stop + lead)
+
+
+def _cut(picture: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    """picture[..., rows, columns], as a few whole blocks, some of them flipped."""
+    result = picture.new_empty(*picture.shape[:2], len(rows), len(columns))
+    for (to_y, from_y, flip_y), (to_x, from_x, flip_x) in product(_runs(rows), _runs(columns)):
+        block, axes = picture[..., from_y, from_x], [2] * flip_y + [3] * flip_x
+        result[..., to_y, to_x] = block.flip(axes) if axes else block
+    return result
+
+
+def _runs(places: Tensor) -> list[tuple[slice, slice, bool]]:
+    """Stretches that go forwards, go backwards or stay: where each lies, reads, and if it flips."""
+    steps, counts = places.diff(append=places[-1:]).unique_consecutive(return_counts=True)
+    ends, runs = counts.cumsum(0).tolist(), []
+    for step, start, stop in zip(steps.tolist(), [0, *ends], ends, strict=False):
+        low, high = sorted(places[[start, stop - 1]].tolist())
+        runs.append((slice(start, stop), slice(low, high + 1), step < 0))
+    return runs
+
+
+def _paste(picture: Tensor, tile: Tensor, top: int, left: int) -> None:
+    """What lies outside the picture is dropped."""
+    height, width = size_of(picture)
+    tile = tile[..., max(0, -top) : max(0, height - top), max(0, -left) : max(0, width - left)]
+    top, left = max(0, top), max(0, left)
+    picture[..., top : top + tile.shape[2], left : left + tile.shape[3]] = tile
 
 
 def _sample_places(height: int, width: int) -> list[tuple[slice, slice]]:

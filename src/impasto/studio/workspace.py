@@ -98,7 +98,8 @@ class Workspace:
         return self.uploads.add(Upload(data, size, quick, sharp), name)
 
     def original(self, name: str) -> File:
-        return as_png(Result.of(self.uploads[name].sharp, parse_options({})).image())
+        picture = Result.of(self.uploads[name].sharp, parse_options({}))
+        return File(encode_result(picture, Path("photo.png")), "image/png")
 
     def preview(self, controls: Controls, on_progress: OnProgress = ignore) -> File:
         upload = self.uploads[controls.photo]

@@ -1,5 +1,6 @@
 """Training the decoder of AdaIN, or the inverse network of style swap."""
 
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -7,7 +8,7 @@ from torch import Tensor
 
 from impasto.losses.distances import relative_distance
 from impasto.losses.perceptual import grid_loss
-from impasto.methods.adain import adain
+from impasto.methods.adain import adain, encode
 from impasto.methods.swap import swap_for_decoder
 from impasto.networks.decoder import LAYER, Autoencoder, Decoder
 from impasto.ops.colour import Palette
@@ -59,7 +60,7 @@ class DecoderTask(Task):
         else:
             restyle = swap_for_decoder(patch_bank(self._encode(painting), 3, _TRAINING_PATCHES))
         palette, dtype = Palette.of(painting), self.runtime.dtype
-        network = Autoencoder(self.loss.vgg, self.network, restyle, palette, dtype)
+        network = Autoencoder(partial(encode, self.loss.vgg), self.network, restyle, palette, dtype)
         features = network.encode(photo, Palette.of(photo))
         return features, network.decode(features, noise)
 
