@@ -1,4 +1,4 @@
-"""The README's gallery, from the defaults and the bundled pictures."""
+"""The README's gallery and the guide's strengths, from the defaults and the bundled pictures."""
 
 import argparse
 from pathlib import Path
@@ -27,8 +27,16 @@ def row(photo, painting):
     return [(k, ImageOps.fit(p, CELL, fit, centering=(0.5, 0.15))) for k, p in cells.items()]
 
 
+def strengths():
+    painter = impasto.prepare("cafe-terrace")
+    results = {n / 4: painter(PHOTOS / "astronaut.jpg", strength=n / 4) for n in range(5)}
+    return [(f"--strength {s:g}", result.crop((70, 0, 380, 310))) for s, result in results.items()]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sheet", type=Path)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
     cells = [cell for pair in PAIRS for cell in row(*pair)]
-    draw_sheet(cells, 4).save(parser.parse_args().sheet, quality=88)
+    draw_sheet(cells, 4).save(folder / "gallery.jpg", quality=88)
+    draw_sheet(strengths(), 5).save(folder / "strength.jpg", quality=88)

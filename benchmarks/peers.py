@@ -75,7 +75,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         step = neural_style(arguments.peers, folder)
-        paint = [*IMPASTO, "paint", PHOTO, PAINTING, "-m", "gatys", "--size", 512, "--no-patches"]
+        paint = [*IMPASTO, "paint", PHOTO, PAINTING, "-m", "gatys", "--size", 512]
         ours = run([*paint, "--device", "cpu", "-o", folder / "ours.png"])
         work = ours.seconds - run([sys.executable, "-c", "import impasto.pipeline"]).seconds
         print(

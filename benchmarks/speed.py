@@ -1,22 +1,10 @@
-"""The instant method against its baselines: a 1080p frame, a new style, the whole command."""
+"""The instant method against its baselines: a 1080p frame, and a new style."""
 
 import argparse
-import sys
-import tempfile
 from functools import partial
 
 import torch
-from measure import (
-    CPU,
-    IMPASTO,
-    PAINTING,
-    PHOTO,
-    describe_machine,
-    fastest_type,
-    run,
-    runtime,
-    side_by_side,
-)
+from measure import CPU, PAINTING, PHOTO, describe_machine, fastest_type, runtime, side_by_side
 from PIL import Image
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
@@ -117,27 +105,11 @@ def new_style(rounds):
     )
 
 
-def command(rounds):
-    with tempfile.TemporaryDirectory() as folder:
-        paint = [*IMPASTO, "paint", PHOTO, PAINTING, "--size", 512, "-o", f"{folder}/out.png"]
-        times = side_by_side(
-            {
-                "torch": lambda: run([sys.executable, "-c", "import torch"]),
-                "ours": lambda: run(paint),
-            },
-            rounds,
-        )
-    print(
-        f"Whole command at 512 px: {times['ours']:.2f} s, "
-        f"{times['ours'] - times['torch']:.2f} s more than importing torch"
-    )
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     describe_machine()
     with torch.no_grad():
-        for benchmark in (frame, new_style, command):
+        for benchmark in (frame, new_style):
             benchmark(arguments.rounds)

@@ -1,23 +1,20 @@
-"""Flicker against painting each frame alone, and what the video pipeline adds to the network.
+"""Flicker against painting each frame alone.
 
 Flicker is the mean difference between a painted frame and the last one moved along the source's
 motion, before encoding. It is taken on a clip, and on a pan whose motion is known exactly.
 """
 
 import argparse
-import tempfile
-import time
 from itertools import islice, pairwise
 from pathlib import Path
-from unittest.mock import patch
 
 import cv2
 import numpy as np
-from measure import PAINTING, PHOTO, describe_machine, seconds
+from measure import PAINTING, PHOTO, describe_machine
 from PIL import Image
 
 import impasto
-from impasto.jobs import video
+from impasto.jobs.frame_painter import LOOKAHEAD, FramePainter
 from impasto.jobs.spec import JobSpec
 from impasto.media.read import Picture
 from impasto.media.video_read import open_clip
@@ -40,10 +37,11 @@ def estimated_flow(before, now):
 
 
 def report_flicker(name, frames, flows):
-    steady = video.FramePainter(JobSpec([PAINTING], parse_options({})).prepare())
+    steady = FramePainter(JobSpec([PAINTING], parse_options({"patches": False})).prepare())
     painter = impasto.prepare(PAINTING, patches=False)
     alone = [np.asarray(painter(frame)) for frame in frames]
-    steadied = [steady(Picture(Image.fromarray(frame))) for frame in frames]
+    pictures = [Picture(Image.fromarray(frame)) for frame in frames]
+    steadied = [steady(p, ahead=pictures[n + 1 :][:LOOKAHEAD]) for n, p in enumerate(pictures)]
     explained = [gap(b, a, flow) < 8 for (a, b), flow in zip(pairwise(frames), flows, strict=True)]
 
     def flicker(clip):
@@ -52,20 +50,6 @@ def report_flicker(name, frames, flows):
 
     each, ours = flicker(alone), flicker(steadied)
     print(f"Flicker on {name}: alone {each:.2f} levels, steadied {ours:.2f} ({ours / each:.2f}×)")
-
-
-def report_overhead(source):
-    inside, render = [], video.composite
-
-    def timed(*arguments):
-        start = time.perf_counter()
-        result = render(*arguments)
-        inside.append(time.perf_counter() - start)
-        return result
-
-    with tempfile.TemporaryDirectory() as folder, patch.object(video, "composite", timed):
-        total = seconds(lambda: impasto.paint_video(source, PAINTING, Path(folder, "out.mp4")))
-    print(f"{total / len(inside):.3f} s a frame, {total / sum(inside) - 1:.0%} over the painter's")
 
 
 if __name__ == "__main__":
@@ -81,4 +65,3 @@ if __name__ == "__main__":
     corners = [np.multiply(PAN, n) for n in range(30)]
     pan = [np.asarray(photo.resize((480, 270), box=(x, y, x + 480, y + 270))) for x, y in corners]
     report_flicker("a pan", pan, [np.full((270, 480, 2), PAN, np.float32)] * 29)
-    report_overhead(arguments.clip)

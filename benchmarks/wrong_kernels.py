@@ -1,6 +1,6 @@
-"""Paint with the right palette but another painting's kernels, to show that the Grams matter.
+"""Style files with each painting's palette but the next one's kernels, for quality.py --styles.
 
-The other painting is the next one in the style's folder.
+They show what the Gram matrices add to a colour match.
 """
 
 import argparse
@@ -9,16 +9,17 @@ from pathlib import Path
 
 import impasto
 from impasto.media.folders import find_pictures
+from impasto.samples import PAINTINGS
 from impasto.style_network import StyleNetwork
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("photo", "style", "output"):
-        parser.add_argument(name, type=Path)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--paintings", type=Path, default=PAINTINGS)
     arguments = parser.parse_args()
-    paintings = find_pictures(arguments.style.parent)
-    other = paintings[(paintings.index(arguments.style) + 1) % len(paintings)]
-    right, wrong = (impasto.prepare(path).network().model() for path in (arguments.style, other))
-    impasto.paint(
-        arguments.photo, StyleNetwork(replace(wrong, palette=right.palette)), size=512
-    ).save(arguments.output)
+    arguments.output.mkdir(parents=True, exist_ok=True)
+    paintings = find_pictures(arguments.paintings)
+    models = [impasto.prepare(path, patches=False).network().model() for path in paintings]
+    for path, right, wrong in zip(paintings, models, [*models[1:], models[0]], strict=True):
+        network = StyleNetwork(replace(wrong, palette=right.palette))
+        network.save(arguments.output / f"{path.stem}.safetensors")

@@ -1,12 +1,13 @@
-"""The trials' tables, loss curves and sheets."""
+"""The trials' tables, and a picture for each claim."""
 
 import json
-from itertools import groupby
+from itertools import product
 
-from PIL import Image
-from plan import ARMS, OTHER_RATIOS, RATIO, SEEDS
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+from plan import SCHEDULES, STATISTICS, arm
 from scores import read_losses
-from work import SHOWN, square
+from work import REFERENCES, SHOWN, square
 
 from impasto.files import Output
 from impasto.media.charts import draw_curves
@@ -14,69 +15,77 @@ from impasto.media.sheets import draw_sheet
 from impasto.media.write import write_image
 from impasto.samples import PAINTINGS
 
-_DECIMALS = {
-    "gram": 2,
-    "meanvar": 2,
-    "content": 2,
-    "colour": 1,
-    "blobs": 1,
-    "drift": 1,
-    "content wobble": 0,
-    "style wobble": 0,
-}
-_CELL = 192
+_DECIMALS = {"gram": 2, "meanvar": 2, "content": 2, "colour": 1, "blobs": 1, "drift": 1}
+_DECIMALS |= {"content wobble": 0, "style wobble": 0}
+_FACTORS = {"Input": STATISTICS, "Loss": STATISTICS, "Schedule": tuple(SCHEDULES)}
+_PAPERS = {"Liu's": ("gram", "gram"), "Shen's": ("meanvar", "meanvar")}
 
 
-def _table(heads, rows):
-    return "\n".join(f"| {' | '.join(row)} |" for row in [heads, ["---"] * len(heads), *rows])
+def _table(rows, sign=""):
+    keys = [key for key in _DECIMALS if any(key in row for row in rows.values())]
+    lines = [["", *map(str.capitalize, keys)], ["---"] * (len(keys) + 1)] + [
+        [name, *(f"{row[k]:{sign}z.{_DECIMALS[k]}f}" if k in row else "" for k in keys)]
+        for name, row in rows.items()
+    ]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _score_table(bench, rows):
-    """`rows` maps a label to the runs whose scores stand side by side in its cells."""
-    found = {
-        label: [json.loads(bench.scores(name).read_text()) for name in names]
-        for label, names in rows.items()
-    }
-    keys = [key for key in _DECIMALS if any(key in runs[0] for runs in found.values())]
-
-    def cell(runs, key):
-        return " / ".join(f"{run[key]:z.{_DECIMALS[key]}f}" for run in runs if key in run)
-
-    body = [[label, *(cell(runs, key) for key in keys)] for label, runs in found.items()]
-    return _table(["", *(key.capitalize() for key in keys)], body)
+def effects(scores):
+    """For each factor, the mean change from its first level to its second, all else the same."""
+    found, arms = {}, [*product(*_FACTORS.values())]
+    for place, (factor, levels) in enumerate(_FACTORS.items()):
+        first, second = ([scores[arm(*a)] for a in arms if a[place] == level] for level in levels)
+        found[f"{factor}: {levels[0]} → {levels[1]}"] = {
+            key: np.mean([b[key] - a[key] for a, b in zip(first, second, strict=True)])
+            for key in first[0].keys() & _DECIMALS.keys()
+        }
+    return found
 
 
-def _shown(bench, runs, index):
-    painting = square(PAINTINGS / f"{SHOWN[index][1]}.jpg")
-    cells = [(label, Image.open(bench.picture(name, index))) for label, name in runs.items()]
-    return [(label, p.resize((_CELL, _CELL))) for label, p in [("painting", painting), *cells]]
+def _sheet(bench, runs, shown, *more):
+    cells = []
+    for index in shown:
+        cells += [("painting", square(PAINTINGS / f"{SHOWN[index][1]}.jpg")), *more]
+        cells += [(label, Image.open(bench.picture(name, index))) for label, name in runs.items()]
+    return draw_sheet(cells, len(cells) // len(shown))
+
+
+def _bars(times):
+    image, font = Image.new("RGB", (760, 130), "white"), ImageFont.load_default(14)
+    pen, longest = ImageDraw.Draw(image), max(sum(row.values()) for row in times.values())
+    colours = ("#777777", "#d62728", "#ff7f0e", "#1f77b4")
+    for top, (paper, row) in zip((10, 54), times.items(), strict=True):
+        pen.text((8, top + 8), paper, "black", font)
+        left = 60
+        for n, ((stage, seconds), colour) in enumerate(zip(row.items(), colours, strict=True)):
+            pen.rectangle((left, top, left := left + 620 * seconds / longest, top + 34), colour)
+            pen.text((60 + 130 * n, 102), stage, colour, font)
+        pen.text((left + 8, top + 8), f"{1000 * sum(row.values()):.0f} ms", "black", font)
+    return image
 
 
 def write_report(bench, trials, times):
-    arms = {RATIO: "liu-mixed"} | {ratio: f"ratio-{ratio}" for ratio in OTHER_RATIOS}
-    sweep = {f"ratio {ratio}": f"compact-{arms[ratio]}-{SEEDS[0]}" for ratio in sorted(arms)}
-    tables = {}
-    compared = [trial for trial in trials if not trial.arm.startswith("ratio")]
-    for network, group in groupby(compared, lambda trial: trial.network):
-        rows = {arm: [t.name for t in runs] for arm, runs in groupby(group, lambda t: t.arm)}
-        tables[network] = _score_table(bench, rows)
-    tables["gatys"] = _score_table(bench, {"`-m gatys`": ["gatys"]})
-    tables["ratio"] = _score_table(bench, {label: [name] for label, name in sweep.items()})
-    tables["time"] = _table(["", "ms"], [[name, f"{1000 * t:,.0f}"] for name, t in times.items()])
-    text = "\n\n".join(f"## {title}\n\n{table}" for title, table in tables.items())
-    Output(bench.folder / "tables.md").write(f"{text}\n".encode())
+    names = [*(trial.name for trial in trials), *REFERENCES]
+    scores = {name: json.loads(bench.scores(name).read_text()) for name in names}
+    text = f"{_table(scores)}\n\n{_table(effects(scores), '+')}\n\n{times}\n"
+    Output(bench.folder / "tables.md").write(text.encode())
 
-    curves, cells = [], []
-    for network in ("published", "compact"):
-        runs = {arm: f"{network}-{arm}-{SEEDS[0]}" for arm in ARMS}
-        losses = {arm: read_losses(bench.weights(name)) for arm, name in runs.items()}
-        for term in ("content", "style"):
-            chart = draw_curves({arm: row[term] for arm, row in losses.items()})
-            curves.append((f"{network}: {term} loss", chart))
-        cells += [cell for index in range(len(SHOWN)) for cell in _shown(bench, runs, index)]
-    johnson = {f"johnson, {loss}": f"johnson-{loss}-{SEEDS[0]}" for loss in ("gram", "meanvar")}
-    write_image(draw_sheet(curves, 2), Output(bench.folder / "claims-curves.png"))
-    write_image(draw_sheet(cells, len(ARMS) + 1), Output(bench.folder / "claims-arms.jpg"))
-    others = _shown(bench, sweep | johnson | {"gatys": "gatys"}, 0)
-    write_image(draw_sheet(others, len(others)), Output(bench.folder / "claims-others.jpg"))
+    runs = {f"{paper}, {s}": arm(*pair, s) for paper, pair in _PAPERS.items() for s in SCHEDULES}
+    losses = {label: read_losses(bench.weights(name)) for label, name in runs.items()}
+    curves = [
+        (f"{term} loss", draw_curves({label: row[term] for label, row in losses.items()}))
+        for term in ("content", "style")
+    ]
+    last = Image.new("RGB", (96, 256), tuple(scores[runs["Liu's, held"]]["last"]))
+    shipped = {"-m liu": "liu", "-m shen": "shen"}
+    pictures = {
+        "blobs.jpg": _sheet(bench, shipped | {k: v for k, v in runs.items() if "held" in k}, [2]),
+        "drift.jpg": _sheet(bench, runs, [0, 1], ("last style", last)),
+        "curves.png": draw_sheet(curves, 2),
+        "johnson.jpg": _sheet(bench, {loss: f"johnson-{loss}" for loss in STATISTICS}, [0]),
+        "unseen.jpg": _sheet(bench, shipped | {"-m gatys --no-patches": "gatys"}, [0, 1]),
+        "time.png": _bars(times),
+    }
+    for name, picture in pictures.items():
+        write_image(picture, Output(bench.folder / f"claims-{name}"))
     return text

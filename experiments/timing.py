@@ -1,24 +1,24 @@
-"""Each method's time at 256², from a new painting and a photo to a picture."""
+"""The two meta networks' times at 256², with their plain dense layers at full size."""
 
 import statistics
 import time
 
 import torch
-from plan import JOHNSON_PAINTING, SEEDS
+from plan import JOHNSON_PAINTING
 from work import SIDE, square
 
-import impasto
 from impasto.media.tensors import to_tensor
-from impasto.networks.published import PublishedMeta
+from impasto.networks.published import PublishedMeta, triangles
 from impasto.networks.style_model import StyleModel
 from impasto.networks.summary import Summary
+from impasto.networks.vgg import STYLE_LAYERS
 from impasto.ops.colour import Palette
+from impasto.ops.statistics import gram, mean_and_deviation
 from impasto.options.painting import parse_options
 from impasto.runtime.context import Runtime
 from impasto.samples import PHOTOS
-from impasto.weights.networks import read_meta, read_style_file, shipped
 
-_ROUNDS = 7
+WIDTH, _ROUNDS = 32, 15
 
 
 def _seconds(work):
@@ -29,42 +29,36 @@ def _seconds(work):
 
 @torch.no_grad()
 def measure_times(bench):
-    """Median seconds. The networks take turns, so that drift in the machine touches all alike."""
+    """Median seconds of each stage. Time does not depend on the weights, so these are untrained."""
     runtime = Runtime.of(parse_options({"device": bench.device}))
-    device, dtype, vgg = runtime.device, runtime.dtype, runtime.vgg()
-    images = square(PHOTOS / "coffee.jpg"), square(JOHNSON_PAINTING)
-    photo, painting = (to_tensor(image).to(device) for image in images)
-    noise = torch.randn(1, 1, SIDE, SIDE, device=device)
-
-    def apply(model):
-        # Fetching the result waits for a GPU to finish.
-        return model.to(device, dtype)(photo, Palette.of(photo), noise).cpu()
-
-    def through(meta):
-        def work():
-            summary = Summary.of(vgg, painting)
-            return apply(StyleModel(meta.architecture, meta(summary), summary.palette))
-
-        return work
-
-    def method(name, **options):
-        return lambda: impasto.paint(
-            *images, method=name, device=bench.device, patches=False, **options
-        )
-
-    johnson = read_style_file(bench.weights(f"johnson-gram-{SEEDS[0]}")).to(device, dtype)
-    quick = {
-        # Time does not depend on the weights' values, so these four are untrained.
-        **{
-            f"{paper}, b = {width}": through(PublishedMeta(width, style_input).to(device))
-            for width in (8, 32)
-            for paper, style_input in (("Shen", "meanvar"), ("Liu", "gram"))
-        },
-        "The shipped compact network": through(read_meta(shipped("meta"), device)),
-        "Johnson, b = 16, already trained": lambda: apply(johnson),
-        "`-m adain`": method("adain"),
-        "`-m swap --inverse`": method("swap", inverse=True),
+    device, vgg = runtime.device, runtime.vgg(floats=True)
+    photo, painting = (
+        to_tensor(square(p)).to(device) for p in (PHOTOS / "coffee.jpg", JOHNSON_PAINTING)
+    )
+    maps, summary = vgg(painting, STYLE_LAYERS).values(), Summary.of(vgg, painting)
+    readers = {
+        ("Shen", "meanvar"): lambda: [*map(mean_and_deviation, maps)][-1][0],
+        ("Liu", "gram"): lambda: triangles(Summary([*map(gram, maps)], [], None, None))[-1],
     }
-    rounds = [{name: _seconds(work) for name, work in quick.items()} for _ in range(_ROUNDS + 1)]
-    times = {name: statistics.median(row[name] for row in rounds[1:]) for name in quick}
-    return times | {f"`-m {name}`": _seconds(method(name)) for name in ("swap", "gatys")}
+
+    def stages(read, network):
+        model = StyleModel(network.architecture, network(summary), summary.palette, runtime.dtype)
+        inputs, noise = network.inputs(summary), photo.new_zeros(1, 1, SIDE, SIDE)
+        return {
+            "VGG": lambda: vgg(painting, STYLE_LAYERS)["relu4_3"],
+            "statistics": read,
+            "dense layers": lambda: network.kernels(inputs)[-1],
+            "painting": lambda: model(photo, Palette.of(photo), noise),
+        }
+
+    work = {
+        (paper, stage): step
+        for (paper, style_input), read in readers.items()
+        for stage, step in stages(read, PublishedMeta(WIDTH, style_input).to(device)).items()
+    }
+    # They take turns, so that drift touches all alike. Fetching a result waits for a GPU.
+    rounds = [{k: _seconds(lambda s=s: s().cpu()) for k, s in work.items()} for _ in range(_ROUNDS)]
+    times = {paper: {} for paper, _ in readers}
+    for paper, stage in work:
+        times[paper][stage] = statistics.median(row[paper, stage] for row in rounds)
+    return times

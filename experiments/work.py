@@ -26,7 +26,9 @@ from impasto.training.samples import StyleSamples
 SIDE = 256
 _UNSEEN = 8
 # The sheets may be published, so they show only the bundled pictures.
-SHOWN = [("coffee", "cafe-terrace"), ("astronaut", "harvest")]
+SHOWN = [("coffee", "cafe-terrace"), ("astronaut", "harvest"), ("rocket", "church-at-auvers")]
+REFERENCES = ("liu", "shen", "gatys")
+"""Shipped methods, which need no training."""
 
 
 def square(path):
@@ -52,10 +54,11 @@ class Bench:
     def run(self, trial):
         weights = self.weights(trial.name)
         if self.scores(trial.name).exists():
-            return trial.name
+            return
         johnson = trial.trainer == "johnson"
         paintings = [JOHNSON_PAINTING if johnson else self.paintings]
-        given = trial.given() | {"device": self.device, "steps": trial.steps}
+        given = trial.settings | {"device": self.device, "steps": trial.steps}
+        given["init"] = trial.after and str(self.weights(trial.after))
         launch(trial.trainer, given, self.photos, paintings, weights)
 
         def paint(photo, painting):
@@ -69,15 +72,13 @@ class Bench:
             self._score(trial.name, paint, [read_painting(JOHNSON_PAINTING, "cpu")] * 4, known)
         else:
             self._score(trial.name, paint, self._unseen(), known, self._last_style(trial))
-        return trial.name
 
-    def run_gatys(self):
+    def run_reference(self, method):
         def paint(photo, painting):
-            return impasto.paint(photo, painting, method="gatys", patches=False, device=self.device)
+            return impasto.paint(photo, painting, method=method, patches=False, device=self.device)
 
-        if not self.scores("gatys").exists():
-            self._score("gatys", paint, self._unseen(), {})
-        return "gatys"
+        if not self.scores(method).exists():
+            self._score(method, paint, self._unseen(), {})
 
     def _vgg(self):
         return Runtime.of(parse_options({"device": self.device})).vgg()
@@ -109,6 +110,7 @@ class Bench:
         found = {key: float(np.mean([row[key] for row in rows])) for key in rows[0]} | known
         if last is not None:
             found["drift"] = drift(results, paintings, last)
+            found["last"] = (255 * last.mean((0, 2, 3))).round().int().tolist()
         for index, (photo, painting) in enumerate(SHOWN):
             result = paint(square(PHOTOS / f"{photo}.jpg"), PAINTINGS / f"{painting}.jpg")
             write_image(result, Output(self.picture(name, index)))

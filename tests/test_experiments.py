@@ -1,5 +1,6 @@
 import sys
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "experiments"))
 import plan
+import report
 import scores
 import work
 
@@ -18,21 +20,31 @@ def flat(*colour, side=16):
     return torch.tensor(colour).view(1, 3, 1, 1).repeat(1, 1, side, side)
 
 
-@pytest.mark.parametrize("size", plan.SIZES)
 @pytest.mark.parametrize(
-    ("arm", "setting"),
-    [("meanvar-input", "style_input"), ("meanvar-loss", "style_loss"), ("liu-mixed", "hold")],
+    ("other", "setting"),
+    [
+        ("meanvar-gram-mixed", "style_input"),
+        ("gram-meanvar-mixed", "style_loss"),
+        ("gram-gram-held", "hold"),
+    ],
 )
-def test_arms_differ_from_lius_in_one_setting(size, arm, setting):
-    trials = {trial.name: trial for trial in plan.trials(plan.SIZES[size])}
-    for network in ("published", "compact"):
-        liu, other = trials[f"{network}-liu-1"], trials[f"{network}-{arm}-1"]
-        changed = {key for key, _ in asdict(liu.recipe()).items() ^ asdict(other.recipe()).items()}
-        own_ratio = (network, setting) == ("published", "style_loss")
-        assert changed - {"window", "reuse"} == (
-            {setting, "content_weight"} if own_ratio else {setting}
-        )
-        assert liu.steps == other.steps
+def test_arms_differ_in_one_setting(other, setting):
+    trials = {trial.name: trial for trial in plan.trials()}
+    first, second = trials["gram-gram-mixed"], trials[other]
+    changed = asdict(first.recipe()).items() ^ asdict(second.recipe()).items()
+    assert {key for key, _ in changed} == {setting}
+    assert (first.steps, trials[first.after].steps) == (second.steps, trials[second.after].steps)
+
+
+def test_each_factors_effect_is_told_apart():
+    def score(style_input, loss, schedule):
+        return {
+            "colour": (style_input != "gram") + 10 * (loss != "gram") + 100 * (schedule == "held")
+        }
+
+    arms = product(plan.STATISTICS, plan.STATISTICS, plan.SCHEDULES)
+    found = report.effects({plan.arm(*levels): score(*levels) for levels in arms})
+    assert [row["colour"] for row in found.values()] == [1, 10, 100]
 
 
 def test_only_grey_that_the_painting_lacks_is_a_blob():
@@ -60,7 +72,7 @@ def test_a_trial_is_scored_once(tmp_path, monkeypatch):
     monkeypatch.setattr(work, "SIDE", 32)
     monkeypatch.setattr(work, "HOLD", 1)
     bench = work.Bench(PHOTOS, PAINTINGS, tmp_path, "cpu")
-    trial = plan.Trial("johnson", "gram", 0, 6, "cpu", {"crop": 32, "patch": 0, "width": 2})
+    trial = plan.Trial("johnson-gram", "johnson", 6, {"crop": 32, "patch": 0, "width": 2})
     bench.run(trial)
     assert '"style wobble"' in bench.scores(trial.name).read_text()
     bench.weights(trial.name).unlink()

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from PIL import Image
-from support import gap, levels, sample_photo
+from support import CHURCH, gap, levels, sample_photo
 
+import impasto
 from impasto.errors import OptionError, PictureError
 from impasto.media.masks import read_masks
+from impasto.runtime import tiling
 
 SIZE = (120, 40)
 
@@ -56,3 +58,18 @@ def test_an_inverted_mask_paints_the_rest(painter):
         painter(photo, mask=band(0, 120), invert_mask=True)
     with pytest.raises(OptionError, match="invert_mask needs a mask"):
         painter(photo, invert_mask=True)
+
+
+@pytest.mark.parametrize("options", [{"patches": False}, {"strength": 0.5}])
+def test_a_small_mask_saves_work_but_gives_the_same_paint(monkeypatch, options):
+    monkeypatch.setattr(tiling, "WHOLE_PIXELS", 100_000)
+    photo, box, mask = sample_photo((900, 600)), (500, 40, 640, 150), Image.new("L", (900, 600))
+    mask.paste(255, box)
+    options = options | {"brush": 2, "tile": 200, "precision": "float32"}
+    steps = {None: [], True: []}
+    whole, masked = (
+        impasto.paint(photo, CHURCH, mask=key and mask, on_progress=found.append, **options)
+        for key, found in steps.items()
+    )
+    assert np.abs(levels(whole.crop(box)) - levels(masked.crop(box))).max() <= 1
+    assert steps[True][-1].total < steps[None][-1].total

@@ -3,6 +3,8 @@ from functools import partial
 import pytest
 import torch
 import torch.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
 from support import CHURCH, CPU, random, sample_photo
 from torch.testing import assert_close
 
@@ -18,6 +20,7 @@ from impasto.networks.summary import Summary
 from impasto.networks.transformation import Learned, layers
 from impasto.networks.vgg import STYLE_LAYERS, layout
 from impasto.ops.colour import Palette
+from impasto.ops.resample import mirrored
 from impasto.ops.statistics import gram, mean_and_deviation
 from impasto.runtime import tiling
 from impasto.runtime.devices import has_fast_int8
@@ -161,3 +164,17 @@ def test_the_factors_multiply_out_to_plain_dense_layers(vgg, summary, style_inpu
         assert_close(
             plain.view(2, *layers(2)[name].shape), weights[f"{name}.kernel"], atol=1e-3, rtol=1e-3
         )
+
+
+@given(st.integers(1, 40), st.integers(-30, 40), st.integers(1, 60))
+def test_a_piece_of_the_mirrored_frame(length, first, count):
+    picture, places = random(1, 3, length, length), mirrored(first + torch.arange(count), length)
+    assert torch.equal(tiling._cut(picture, places, places), picture[..., places, :][..., places])
+
+
+def test_the_classic_vgg_averages_and_counts_in_levels(vgg):
+    picture = random(1, 3, 8, 8)
+    plain, classic = (v(picture, ["relu1_2", "relu2_1"]) for v in (vgg, vgg.classic()))
+    assert torch.allclose(classic["relu1_2"], 57.63 * plain["relu1_2"])
+    pooled = vgg._layer("relu2_1")(F.avg_pool2d(plain["relu1_2"], 2), "replicate")
+    assert torch.allclose(classic["relu2_1"], 57.63 * pooled)

@@ -9,11 +9,17 @@ from torch.testing import assert_close
 from impasto.losses import distances as losses
 from impasto.methods.swap import swap_patches
 from impasto.ops import feature_patches as patches
-from impasto.ops.colour import Palette, colour_quantiles, match_colours, with_luminance
+from impasto.ops.colour import (
+    Palette,
+    colour_quantiles,
+    iterated_roots,
+    match_colours,
+    with_luminance,
+)
 from impasto.ops.histograms import channel_quantiles, match_histograms
 from impasto.ops.noise import noise_at, noise_tables
 from impasto.ops.pyramid import base_size, finer_sizes
-from impasto.ops.resample import blur, resize
+from impasto.ops.resample import blur, enlarged_rows, halve, resize
 from impasto.ops.statistics import channel_mean, gram, moments
 from impasto.ops.tiles import spans
 
@@ -185,3 +191,20 @@ def test_resize_is_torchs_antialiased_bicubic(sides):
 def test_a_bank_of_large_patches_is_bounded(monkeypatch):
     monkeypatch.setattr(patches, "_BANK_VALUES", 4 * 31**2 * 16)
     assert patches.patch_bank(random(1, 4, 70, 70), 31, 2048).shape == (16, 4, 31, 31)
+
+
+@given(st.integers(1, 9), st.integers(1, 9))
+def test_halving_and_enlarging_are_torchs(height, width):
+    pictures = random(2, 3, height, width)
+    assert_close(halve(pictures), F.avg_pool2d(pictures, 2, ceil_mode=True))
+    whole = F.interpolate(pictures, scale_factor=4, mode="bilinear")
+    assert_close(enlarged_rows(pictures, 4, slice(1, 4 * height)), whole[:, :, 1:])
+
+
+@given(st.integers(0, 99), st.sampled_from([1e-7, 4e-4]), st.integers(1, 3))
+def test_iterated_roots_are_the_exact_ones(seed, floor, rank):
+    palette = Palette.of(random(1, rank, 9, 9, seed=seed).repeat(1, 3, 1, 1)[:, :3])
+    root, inverse = iterated_roots(palette.covariance, floor, torch.eye(3))
+    assert_close(root, palette.root(floor), atol=5e-4, rtol=0)
+    if floor > 1e-6:
+        assert_close(inverse, palette.inverse_root(floor, "sqrt"), atol=0.02, rtol=0)

@@ -94,7 +94,7 @@ def test_a_piece_of_the_painting_is_found_where_it_came_from(index):
 
 
 def test_a_doubled_field_names_the_same_piece(index):
-    coarse, fine = index.levels[1:3]
+    coarse, fine = index.levels[2], index.levels[3]
     y, x = torch.meshgrid(torch.arange(3), torch.arange(2), indexing="ij")
     # The piece at (16, 26) lies at (32, 52), and a patch begins 6 px before its cell.
     field = doubled((10 + 4 * y) * coarse.width + 20 + 4 * x, coarse, fine, (24, 15))
@@ -104,8 +104,8 @@ def test_a_doubled_field_names_the_same_piece(index):
 
 def test_a_blend_draws_on_each_painting_by_its_share():
     paintings = [read_painting(path, CPU) for path in (CHURCH, CAFE)]
-    level = PaintingIndex(StyleBlend(paintings, (0.8, 0.2))).levels[-1]
-    first = len(PaintingIndex(StyleBlend(paintings[:1])).levels[-1].pixels)
+    level = PaintingIndex(StyleBlend(paintings, (0.8, 0.2))).levels[3]
+    first = len(PaintingIndex(StyleBlend(paintings[:1])).levels[3].pixels)
     places = level.anywhere(4000, seeded())
     assert (places // level.width < first).float().mean().item() == pytest.approx(0.8, abs=0.02)
     assert level.vectors[places].abs().max() < 1e3
@@ -251,9 +251,7 @@ def test_a_folder_knows_whether_it_has_patches(cli, photo, tmp_path):
 
 
 def test_a_painted_head_is_odder_than_the_brushwork_around_it():
-    level = PaintingIndex(StyleBlend([read_painting(PAINTINGS / "pere-tanguy.jpg", CPU)])).levels[
-        -1
-    ]
+    level = PaintingIndex(StyleBlend([read_painting(PAINTINGS / "pere-tanguy.jpg", CPU)])).levels[3]
     oddness = level.vectors[:, 29].view(len(level.pixels), -1)[:-SIDE, :-SIDE]
     height, width = oddness.shape
     head = oddness[int(0.1 * height) : int(0.3 * height), int(0.4 * width) : int(0.6 * width)]

@@ -88,6 +88,15 @@ def test_judged_whole_a_painting_is_near_its_own_target_and_far_from_another(vgg
     assert own["style"] < other["style"] / 2
 
 
+@pytest.mark.parametrize("width", [8, 16, 32])
+@pytest.mark.parametrize(("paper", "statistic"), [("liu", "gram"), ("shen", "meanvar")])
+def test_the_presets_by_the_papers_names_take_the_recipe_that_paints(paper, statistic, width):
+    own = {"width": width, "style_input": statistic, "style_loss": statistic}
+    recipe = parse_recipe("meta", {"preset": f"{paper}-{width}"})
+    assert recipe == parse_recipe("meta", {"preset": "liu-16", **own})
+    assert (recipe.network, recipe.optimizer, recipe.hold) == ("factored", "muon", 0)
+
+
 def test_the_papers_presets():
     liu, shen = (
         parse_recipe("meta", {"preset": name}) for name in ("paper-liu-32", "paper-shen-8")

@@ -15,7 +15,7 @@ from support import gap, levels, sample_photo
 
 import impasto
 from impasto.errors import OutputError, PictureError
-from impasto.jobs import video as video_job
+from impasto.jobs import frame_painter
 from impasto.media.clips import clip_suffix, is_clip
 from impasto.media.video_read import open_clip
 from impasto.options.declare import TIME
@@ -355,7 +355,7 @@ def test_a_huge_frame_is_refused_from_the_header(tmp_path, convert):
 @pytest.mark.parametrize("suffix", [*VIDEOS, "webp"])
 def test_a_frame_too_wide_for_the_codec_is_not_painted(tmp_path, convert, monkeypatch, suffix):
     path = write(tmp_path / "a.mkv", [PHOTO.resize((16_400, 16))], "ffv1")
-    monkeypatch.delattr(video_job, "composite")
+    monkeypatch.delattr(frame_painter, "composite")
     with pytest.raises(OutputError, match=r"px a side.*smaller size"):
         convert(path, suffix)
     assert list(tmp_path.iterdir()) == [path]

@@ -23,7 +23,7 @@ from impasto.networks.vgg import Vgg
 from impasto.ops.colour import weighted_sum
 from impasto.ops.feature_patches import patch_error, pooled_bank
 from impasto.ops.histograms import channel_quantiles, match_histograms
-from impasto.ops.statistics import channel_mean, gram, moments, positions
+from impasto.ops.statistics import channel_mean, gram, moments
 from impasto.ops.tiles import Region
 from impasto.runtime.blocks import features_of
 from impasto.styles import StyleBlend
@@ -64,13 +64,12 @@ def content_cosine(layer: str, weight: float, target: Tensor) -> Term:
 
 
 class _SumOfSquares(torch.autograd.Function):
-    """One pass each way over a large map, where autograd would take five."""
+    """Autograd would take three passes over a large map on the way back."""
 
     @staticmethod
     def forward(ctx: Any, values: Tensor) -> Tensor:
         ctx.save_for_backward(values)
-        flat = positions(values).flatten()
-        return flat.dot(flat).float()
+        return (values * values).sum().float()
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Tensor:

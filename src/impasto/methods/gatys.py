@@ -30,7 +30,7 @@ class Preset:
     classic: bool = False
     """The papers' squared errors, on VGG as they ran it."""
     finishing_content: float = 1.0
-    """Scales the content weight at the last scale, where the coarser one holds the shapes."""
+    """Scales the content weight at the last of several scales."""
 
 
 DEFAULT = Preset(

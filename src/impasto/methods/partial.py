@@ -4,16 +4,25 @@ from impasto.losses.terms import content_relative
 from impasto.methods.gatys import Preset, optimise_for
 from impasto.methods.optimising import Plan
 from impasto.methods.renderer import Renderer
+from impasto.optimiser.loop import AdamSettings
 from impasto.options.painting import StyleOptions
 from impasto.runtime.context import Runtime
 from impasto.styles import StyleBlend
 
 PRESET = Preset(
-    Plan(steps=(30, 20), rate=0.017, smoothing=2.0, palette_weight=0.0, recolour=False),
+    Plan(
+        steps=(12, 10),
+        rate=0.018,
+        smoothing=2.0,
+        palette_weight=0.0,
+        recolour=False,
+        adam=AdamSettings(betas=(0.55, 0.6), broad=3.0),
+    ),
     content_relative,
-    {"rgb": 8.0, "relu1_2": 1.0},
-    5.0,
+    {"rgb": 5.0, "relu1_2": 1.0},
+    3.6,
     {"relu3_1": 1.0, "relu3_3": 1.0, "relu4_3": 1.0},
+    finishing_content=1.5,
 )
 
 

@@ -18,13 +18,20 @@ from impasto.ops.colour import match_colours
 from impasto.ops.feature_patches import matches, pooled_bank
 from impasto.ops.resample import size_of
 from impasto.ops.statistics import mean_and_deviation
+from impasto.optimiser.loop import AdamSettings
 from impasto.options.painting import StyleOptions
 from impasto.runtime.blocks import features_of
 from impasto.runtime.context import Runtime
 from impasto.styles import StyleBlend
 from impasto.weights.networks import read_decoder
 
-PLAN = Plan(steps=(100,), rate=0.03, smoothing=4.0, palette_weight=1.0)
+PLAN = Plan(
+    steps=(36,),
+    rate=0.032,
+    smoothing=4.0,
+    palette_weight=1.0,
+    adam=AdamSettings((0.75, 0.8), broad=3.5),
+)
 # The inverse network is the quick way, and matching is most of its time.
 _PATCHES, _INVERSE_PATCHES = 8192, 2048
 # The share of the photo's features left for that network. Without it, areas lose their own tone.

@@ -11,6 +11,7 @@ Size = tuple[int, int]
 # Pictures are painted inside a mirrored frame. At a bare edge, the thin dark line that scans
 # often have would pass for a large dark thing, and get a halo.
 BORDER = 16
+_BAND_ROWS = 96
 
 
 def size_of(pictures: Tensor) -> Size:
@@ -28,9 +29,13 @@ def with_area(size: Size, area: float) -> Size:
 def resize(pictures: Tensor, size: Size) -> Tensor:
     if size == size_of(pictures):
         return pictures
-    # Transposing is the slow part, so it is done where the picture has the fewest rows.
-    short = with_height(pictures, min(size[0], pictures.shape[2]))
-    return with_height(with_height(short.mT, size[1]).mT, size[0]).contiguous()
+    # Transposing is the slow part, so it is done where the picture has the fewest rows, and in
+    # bands that stay in the cache.
+    pictures, height = pictures.contiguous(), min(size[0], pictures.shape[2])
+    short = pictures.new_empty(*pictures.shape[:2], height, size[1])
+    for rows in (slice(top, top + _BAND_ROWS) for top in range(0, height, _BAND_ROWS)):
+        short[:, :, rows] = with_height(with_height(pictures, height, rows).mT, size[1]).mT
+    return with_height(short, size[0])
 
 
 @lru_cache(maxsize=64)
@@ -71,8 +76,23 @@ def mix_rows(pictures: Tensor, rows: Tensor, taps: Tensor) -> Tensor:
     return sums.view(count, channels, len(rows), width)
 
 
+def enlarged_rows(pictures: Tensor, factor: int, part: slice) -> Tensor:
+    """That part of the rows of a bilinear enlargement."""
+    wide = F.interpolate(pictures, scale_factor=(1, factor), mode="bilinear")
+    centres = (torch.arange(part.start, part.stop)[:, None] + 0.5) / factor - 0.5
+    rows = centres.floor().long() + torch.arange(2)
+    return mix_rows(wide, rows, 1 - (rows - centres).abs())
+
+
 def halve(pictures: Tensor) -> Tensor:
-    return F.avg_pool2d(pictures, 2, ceil_mode=True)
+    if not pictures.is_contiguous() or pictures.requires_grad or min(size_of(pictures)) < 2:
+        return F.avg_pool2d(pictures, 2, ceil_mode=True)
+    # On plain planes, adding whole rows takes a quarter of the time.
+    for axis in (2, 3):
+        firsts, seconds = (pictures.movedim(axis, 0)[n::2].movedim(0, axis) for n in (0, 1))
+        pictures = firsts.clone()
+        pictures.narrow(axis, 0, seconds.shape[axis]).lerp_(seconds, 0.5)
+    return pictures
 
 
 def blur(pictures: Tensor) -> Tensor:

@@ -36,8 +36,8 @@ def repaint(
 ) -> Tensor:
     generator, (height, width) = torch.Generator().manual_seed(seed), size_of(photo)
     field: Tensor | None = None
-    for number, level in list(enumerate(index.levels))[index.first_level :]:
-        shrink = 2 ** (LEVELS - 1 - number)
+    for number in range(index.first_level, LEVELS):
+        level, shrink = index.levels[number], 2 ** (LEVELS - 1 - number)
         size = -(-height // shrink), -(-width // shrink)
         picture = aim = resize(guide.aim, size)
         plain, search = resize(photo, size), Search(level, generator)

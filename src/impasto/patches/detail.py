@@ -8,7 +8,7 @@ from torch import Tensor
 
 from impasto.ops.filters import gaussian, steepened
 from impasto.ops.pyramid import LARGEST_STEP
-from impasto.ops.resample import halve, size_of
+from impasto.ops.resample import enlarged_rows, halve, size_of
 from impasto.ops.tiles import Region, spans
 from impasto.patches.guide import Guide
 from impasto.patches.index import AXES, BAND, SIDE, STRIDE, Level, PaintingIndex
@@ -34,7 +34,7 @@ def add_strokes(
     report: Callable[[str, float, float, None], None],
 ) -> Tensor:
     """In place. Patches are matched at half size, and laid at full size."""
-    coarse, level = index.levels[index.fine_level - 1 : index.fine_level + 1]
+    coarse, level = index.levels[index.fine_level - 1], index.levels[index.fine_level]
     half, generator = halve(enlarged), torch.Generator().manual_seed(seed)
     # Above the first level, what is fine in the picture is the last level's grain, enlarged.
     first = max(size_of(enlarged)) <= LARGEST_STEP * max(size_of(guide.aim))
@@ -65,7 +65,7 @@ def add_strokes(
         broad = gaussian(small, 0.45 * BAND)
         broad.lerp_(steepened(small, broad, _STEEP), _CRISP)
         broad, part = (
-            F.interpolate(x, scale_factor=factor, mode="bilinear")[:, :, rows.inside(), :width]
+            enlarged_rows(x, factor, rows.inside())[..., :width]
             for x, factor in ((broad, 2), (shares[:, :, cells], stride))
         )
         enlarged[:, :, rows.own].lerp_(broad, part[:, 1:]).addcmul_(strokes, part[:, :1])

@@ -61,7 +61,9 @@ class Level:
             top += painting.shape[2]
         self._cumulative = density.flatten().cpu().double().cumsum(0)
         self.last = int(density.flatten().nonzero().max())
-        cells = self.cell(torch.arange(density.numel(), device=density.device))
+        # Places within a stride of each other count as one spot.
+        down, across = (torch.arange(n, device=density.device) // STRIDE for n in density.shape)
+        self._cells = cells = (down[:, None] * -(-self.width // STRIDE) + across).flatten()
         self.fair_use = density.new_zeros(int(cells[-1]) + 1).index_add_(
             0, cells, density.flatten()
         )
@@ -94,9 +96,7 @@ class Level:
         return torch.searchsorted(self._cumulative, luck, right=True).to(self.pixels.device)
 
     def cell(self, places: Tensor) -> Tensor:
-        """Places within a stride of each other count as one spot."""
-        rows = places // self.width
-        return rows // STRIDE * -(-self.width // STRIDE) + (places - rows * self.width) // STRIDE
+        return self._cells.index_select(0, places.flatten()).view(places.shape)
 
     def describe(self, picture: Tensor) -> Tensor:
         """Rows × columns × values: what each of a picture's cells wants, but for a direction."""
@@ -169,21 +169,21 @@ class PaintingIndex:
         self.first_level = sum(bool(evenness < least) for least in _EVEN)
         """Where the search starts."""
         odd = [*map(partial(_oddness, _SHAPE_WEIGHTS[self.first_level]), scales[-1], marks)]
-        self.levels = [
-            Level(scale, styles.shares, [_widened(part, 2 ** (LEVELS - 1 - n)) for part in odd])
-            for n, scale in enumerate(scales)
-        ]
-        """Coarsest first."""
-        self.colours = self.levels[-1].pixels.flatten(0, 1)[
-            self.levels[-1].anywhere(8192, torch.Generator().manual_seed(0))
-            + (self.levels[-1].width + 1) * SIDE // 2
+        # A print's strokes come from the largest scale that is still sharp.
+        self.fine_level = LEVELS - 1 if 2 * max(zooms) <= _SHARP_ENLARGED else LEVELS - 2
+        self.levels = {
+            n: Level(scales[n], styles.shares, [_widened(p, 2 ** (LEVELS - 1 - n)) for p in odd])
+            for n in range(min(self.first_level, self.fine_level - 1), LEVELS)
+        }
+        """Those that are used, by number. 0 is the coarsest."""
+        finest = self.levels[LEVELS - 1]
+        self.colours = finest.pixels.flatten(0, 1)[
+            finest.anywhere(8192, torch.Generator().manual_seed(0)) + (finest.width + 1) * SIDE // 2
         ]
         """A sample of its pixels, each with its local contrast."""
         spreads = [torch.stack([band.std() for band in octaves(p)]) for p in scales[-1]]
         self.octave_spreads = weighted_sum(spreads, styles.shares)
 
-        # A print's strokes come from the largest scale that is still sharp.
-        self.fine_level = LEVELS - 1 if 2 * max(zooms) <= _SHARP_ENLARGED else LEVELS - 2
         bands = [p - gaussian(p, BAND) for p in at(2 ** (self.fine_level + 1))]
         self.strokes = _stacked(bands)
         """The fine band of the paintings, at twice the size of that level."""

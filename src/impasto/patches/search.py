@@ -62,8 +62,10 @@ class Search:
         return best.view(field.shape)
 
     def _costs(self, places: Tensor, wanted: Tensor) -> Tensor:
-        found = F.embedding(places, self._level.vectors)[..., : wanted.shape[1]]
-        distances: Tensor = torch.linalg.vector_norm(found - wanted[:, None], dim=2)
+        found, count = F.embedding(places, self._level.vectors), wanted.shape[1]
+        # Whole vectors are subtracted, which is quicker than a part of each.
+        found -= F.pad(wanted, (0, found.shape[2] - count))[:, None]
+        distances: Tensor = torch.linalg.vector_norm(found[..., :count], dim=2)
         return distances.square_()
 
 
