@@ -271,14 +271,14 @@ def astronaut(side, tilt=0):
     ("side", "tilt", "mode"), [(300, 0, "RGB"), (220, 0, "RGB"), (300, 20, "RGB"), (300, -20, "L")]
 )
 def test_a_small_face_is_found(side, tilt, mode):
-    found = faces_of(astronaut(side, tilt).convert(mode).convert("RGB"))[0, 0]
+    found = faces_of(astronaut(side, tilt).convert(mode).convert("RGB"))[0][0, 0]
     assert found[140:160, 190:210].min() == 1
     assert found.mean() < 0.04
 
 
 @pytest.mark.parametrize("size", [(512, 341), (36, 36), (40, 900), (1, 1)])
 def test_no_face_is_found_in_a_rocket(size):
-    assert not faces_of(sample_photo(size, "rocket")).any()
+    assert not faces_of(sample_photo(size, "rocket"))[0].any()
 
 
 def test_a_small_face_keeps_its_lines():

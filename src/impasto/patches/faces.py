@@ -23,6 +23,7 @@ _WINDOW, _STEP, _TILTS = 24, 3, (-20, 0, 20)
 _ROUGH_STAGES = 5
 # In pixels, 36 to 126. A larger face is mostly smooth skin, and is found as that.
 _WIDTHS = 36 * 1.15 ** np.arange(10)
+_SMALL = 70
 # A face is found by several windows around it, and anything else seldom by more than four.
 _CHANCE_HITS, _SURE_HITS = 4, 7
 # Each of 3 × 3 blocks' bit in a pattern, clockwise from the top left.
@@ -106,9 +107,10 @@ def _passing(
     return places
 
 
-def faces_of(image: Image.Image) -> Tensor:
-    """1 × 1 × H × W: 1 within small faces, fading to 0 at their rims."""
-    hits = torch.zeros(image.height, image.width)
+def faces_of(image: Image.Image) -> tuple[Tensor, Tensor]:
+    """Two maps, 1 × 1 × H × W. One is 1 within faces, and fades to 0 at their rims. The other is
+    that, but less for a face large enough to be drawn in strokes."""
+    hits, smallness = torch.zeros(2, 1, 1, image.height, image.width)
     for x, y, width in face_windows(image):
         rows, columns = (
             slice(max(0, round(middle - width)), min(side, round(middle + width)))
@@ -116,5 +118,7 @@ def faces_of(image: Image.Image) -> Tensor:
         )
         down = (torch.arange(rows.start, rows.stop)[:, None] - y) / (0.62 * width)
         across = (torch.arange(columns.start, columns.stop) - x) / (0.5 * width)
-        hits[rows, columns] += (3 * (1 - down**2 - across**2)).clamp(0, 1)
-    return ((hits - _CHANCE_HITS) / (_SURE_HITS - _CHANCE_HITS)).clamp(0, 1)[None, None]
+        hits[..., rows, columns] += (oval := (3 * (1 - down**2 - across**2)).clamp(0, 1))
+        smallness[..., rows, columns] += oval * min(1, (_SMALL / width) ** 2)
+    faces = ((hits - _CHANCE_HITS) / (_SURE_HITS - _CHANCE_HITS)).clamp(0, 1)
+    return faces, faces * smallness / hits.clamp_min(1)

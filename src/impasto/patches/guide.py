@@ -39,11 +39,8 @@ class Guide:
     @staticmethod
     def of(painted: Tensor, photo: Tensor, image: Image.Image, index: PaintingIndex) -> "Guide":
         """`image` is the photo in colour, even where only its luminance is painted."""
-        flat, colours, faces = (
-            flatness(photo),
-            index.colours[:, :3],
-            faces_of(image).to(photo.device),
-        )
+        flat, colours = flatness(photo), index.colours[:, :3]
+        faces, small = (found.to(photo.device) for found in faces_of(image))
         skin = torch.maximum(skin_of(to_tensor(image).to(photo.device)), faces)
         # The subject gets the painting's colours, and a backdrop whatever follows from that.
         weights = (1.01 - flat).flatten().cumsum(0)
@@ -62,7 +59,7 @@ class Guide:
         aim = recoloured(aim, colours, subject).clamp_(0, 1).lerp(aim, _SKIN_PLAIN * skin)
         # A small face's lines are finer than any stroke, so they are drawn from the photo.
         missing = luminance(photo) - aim
-        aim = aim.addcmul_(missing - gaussian(missing, 4), faces, value=_FEATURES).clamp_(0, 1)
+        aim = aim.addcmul_(missing - gaussian(missing, 4), small, value=_FEATURES).clamp_(0, 1)
         ours = energy(gaussian(aim, 0.8) - gaussian(aim, 8), 3)
         both = (ours / (ours.mean() + 1e-5)) ** 0.4 * theirs**0.6
         edges = (_EDGE_MOST * both / (both + _EDGE_HALF)).clamp_(max=1)
