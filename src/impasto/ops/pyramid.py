@@ -6,7 +6,7 @@ from torch import Tensor
 
 from impasto.ops.colour import Palette, add_mixed
 from impasto.ops.resample import Size, resize, scaled, size_of, with_height
-from impasto.ops.tiles import CACHED_PIXELS, strips
+from impasto.ops.tiles import strips
 
 LONG_SIDE, SHORT_SIDE = 512, 192
 LARGEST_STEP = 4
@@ -31,7 +31,7 @@ def pin_coarse(fine: Tensor, coarse: Tensor, matrix: Tensor | None = None) -> Te
     own = resize(fine, size_of(coarse))
     gap = coarse - own if matrix is None else add_mixed(coarse.clone(), own, -matrix)
     gap = resize(gap, (gap.shape[2], width))
-    for rows in strips((height, width), CACHED_PIXELS):
+    for rows in strips((height, width)):
         strip, broad = fine[:, :, rows], with_height(gap, height, rows)
         if matrix is None:
             strip += broad

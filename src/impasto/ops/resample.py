@@ -11,7 +11,7 @@ Size = tuple[int, int]
 # Pictures are painted inside a mirrored frame. At a bare edge, the thin dark line that scans
 # often have would pass for a large dark thing, and get a halo.
 BORDER = 16
-_BAND_ROWS = 96
+_BAND_ROWS = 320
 
 
 def size_of(pictures: Tensor) -> Size:
@@ -30,7 +30,7 @@ def resize(pictures: Tensor, size: Size) -> Tensor:
     if size == size_of(pictures):
         return pictures
     # Transposing is the slow part, so it is done where the picture has the fewest rows, and in
-    # bands that stay in the cache.
+    # bands, so that a large picture is not copied whole.
     pictures, height = pictures.contiguous(), min(size[0], pictures.shape[2])
     short = pictures.new_empty(*pictures.shape[:2], height, size[1])
     for rows in (slice(top, top + _BAND_ROWS) for top in range(0, height, _BAND_ROWS)):

@@ -8,8 +8,6 @@ from impasto.ops.resample import Size
 
 Region = tuple[slice, slice]
 """Rows and columns."""
-CACHED_PIXELS = 1 << 17
-"""A band of this many stays in the cache from one operation to the next."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ def spans(
     ]
 
 
-def strips(size: Size, pixels: int = 1 << 20) -> Iterator[slice]:
-    """Bands of about so many pixels, for work that should not copy a whole large picture."""
-    rows = max(1, pixels // size[1])
+def strips(size: Size) -> Iterator[slice]:
+    """Bands of half a megapixel, for work that should not copy a whole large picture."""
+    rows = max(1, (1 << 19) // size[1])
     return (slice(top, min(top + rows, size[0])) for top in range(0, size[0], rows))
