@@ -76,11 +76,11 @@ def write_report(bench, trials, times):
         (f"{term} loss", draw_curves({label: row[term] for label, row in losses.items()}))
         for term in ("content", "style")
     ]
-    last = Image.new("RGB", (96, 256), tuple(scores[runs["Liu's, held"]]["last"]))
+    last = Image.new("RGB", (256, 256), tuple(scores[runs["Liu's, held"]]["last"]))
     shipped = {"-m liu": "liu", "-m shen": "shen"}
     pictures = {
-        "blobs.jpg": _sheet(bench, shipped | {k: v for k, v in runs.items() if "held" in k}, [2]),
-        "drift.jpg": _sheet(bench, runs, [0, 1], ("last style", last)),
+        "blobs.jpg": _sheet(bench, shipped | {k: v for k, v in runs.items() if "mixed" in k}, [2]),
+        "drift.jpg": _sheet(bench, runs, [0, 1], ("the last style's mean colour", last)),
         "curves.png": draw_sheet(curves, 2),
         "johnson.jpg": _sheet(bench, {loss: f"johnson-{loss}" for loss in STATISTICS}, [0]),
         "unseen.jpg": _sheet(bench, shipped | {"-m gatys --no-patches": "gatys"}, [0, 1]),

@@ -13,7 +13,7 @@ from impasto.networks.style_model import StyleModel
 from impasto.networks.summary import Summary
 from impasto.networks.vgg import STYLE_LAYERS
 from impasto.ops.colour import Palette
-from impasto.ops.statistics import gram, mean_and_deviation
+from impasto.ops.statistics import gram
 from impasto.options.painting import parse_options
 from impasto.runtime.context import Runtime
 from impasto.samples import PHOTOS
@@ -27,6 +27,11 @@ def _seconds(work):
     return time.perf_counter() - start
 
 
+def _moments(features):
+    """By batch norm, which is torch's quickest way to them."""
+    return torch.native_batch_norm(features, None, None, None, None, True, 0, 1e-6)[1]
+
+
 @torch.no_grad()
 def measure_times(bench):
     """Median seconds of each stage. Time does not depend on the weights, so these are untrained."""
@@ -37,7 +42,7 @@ def measure_times(bench):
     )
     maps, summary = vgg(painting, STYLE_LAYERS).values(), Summary.of(vgg, painting)
     readers = {
-        ("Shen", "meanvar"): lambda: [*map(mean_and_deviation, maps)][-1][0],
+        ("Shen", "meanvar"): lambda: [*map(_moments, maps)][-1],
         ("Liu", "gram"): lambda: triangles(Summary([*map(gram, maps)], [], None, None))[-1],
     }
 
