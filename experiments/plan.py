@@ -18,6 +18,7 @@ _FIRST = {"preset": "liu-8", "seed": 0}
 # Without the palette term, colour is left to the style loss under test.
 _SECOND = {"seed": 1, "optimizer": "adam", "rate": 1e-3, "batch": 2, "palette_weight": 0}
 _JOHNSON = {"seed": 0, "crop": 96, "patch": 0, "content_weight": 0.3, "palette_weight": 0}
+_JOHNSON |= {"edge_weight": 0}
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,8 @@ def test_old_weights_paint_what_they_did(name, style, options):
 def test_an_old_run_resumes_under_its_own_settings(resume, tmp_path, name):
     assert resume(name, *RUNS[name]).code == 0
     before, after = checkpoint(OLD / name), checkpoint(tmp_path)
-    assert after.config == before.config | {"paintings": after.config["paintings"]}
+    known = {"paintings": after.config["paintings"], "edge_weight": 0.0}
+    assert after.config == known | before.config | {"paintings": known["paintings"]}
     assert after.record["step"] == 3
     assert torch.equal(after.tensors["loss/style"][:2], before.tensors["loss/style"])
 

@@ -20,7 +20,8 @@ from impasto.options.painting import HardwareOptions
 
 MANY_STYLES = ("meta", "adain", "inverse")
 """The trainers that learn from a whole folder of paintings."""
-_META, _WIDE, _EDGED = ("meta",), ("meta", "johnson", "dumoulin"), ("meta", "tune")
+_META, _WIDE = ("meta",), ("meta", "johnson", "dumoulin")
+_EDGED = (*_WIDE, "tune")
 EVERYDAY = ("seed", "batch", "crop", "rate", "content_weight", "width", "method", "model")
 """The rest of a recipe is for experiments: presets set it, and only the manual lists it."""
 
@@ -214,8 +215,8 @@ _TUNE = {
     "edge_weight": 1.0,
 }
 _NAMED: Mapping[str, Mapping[str, object]] = {
-    "cpu": {"width": 16, "trust": 0.4},
-    "gpu": _GPU | {"width": 16},
+    "cpu": {"width": 16, "trust": 0.4, "edge_weight": 1.0},
+    "gpu": _GPU | {"width": 16, "edge_weight": 1.0},
 }
 TRAINERS: Mapping[str, Trainer] = {
     "meta": Trainer("A meta network, for any painting.", _META_PRESETS),

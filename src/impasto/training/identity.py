@@ -23,8 +23,10 @@ def by_contents(paths: Sequence[Path]) -> str:
 def migrate(
     checkpoint: Stored, settings: Mapping[str, object], paintings: Sequence[Path], model: str | None
 ) -> None:
-    """0.4.0 named a run's paintings by their pixels, and its --model by its path."""
+    """0.4.0 named a run's paintings by their pixels, and its --model by its path. It had no edge
+    loss for Johnson's and Dumoulin's networks."""
     if checkpoint.record["version"] == "0.4.0":
+        checkpoint.config.setdefault("edge_weight", 0.0)
         former = {
             "paintings": _by_pixels(paintings, settings["task"] == "dumoulin"),
             "model": model,

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from impasto.errors import OptionError, WeightsError
+from impasto.losses.edges import paint_with_edge_loss
 from impasto.losses.perceptual import Target
 from impasto.networks.style_model import StyleModel, at_style_size
 from impasto.networks.transformation import Learned, layers
@@ -51,8 +52,9 @@ class NamedStylesTask(Task):
     def forward(self, samples: range) -> dict[str, Tensor]:
         photos, noise = self.photos(samples)
         styles = [seeded(self.recipe.seed, "pick", n).randrange(len(self.names)) for n in samples]
-        painted = self._model(styles)(photos, Palette.of(photos), noise)
-        return self.loss(painted, photos, Target.join([self._targets[s] for s in styles]), samples)
+        model, target = self._model(styles), Target.join([self._targets[s] for s in styles])
+        painted, edge = paint_with_edge_loss(model, photos, noise, self.recipe.edge_weight)
+        return self.loss(painted, photos, target, samples) | edge
 
     def preview(self, photo: Tensor, noise: Tensor, index: int) -> tuple[Tensor, Tensor]:
         style = index % len(self.names)
