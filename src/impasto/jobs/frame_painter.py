@@ -19,7 +19,7 @@ from impasto.photo import Photo
 from impasto.pipeline import Pipeline, Prepared, composite
 from impasto.progress import ignore
 
-LOOKAHEAD = 3
+LOOKAHEAD = 5
 # A smaller frame is painted about as quickly as its motion is found.
 _WORTH_SKIPPING = 512 * 384
 # Below this share of a fade a frame is mostly rounding error, which must not set a shot's look.
