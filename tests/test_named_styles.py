@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -79,3 +80,12 @@ def test_help_groups_every_option_and_ends_with_examples(cli):
         )
     assert text.index("Everyday:") < text.index("--strength") < text.index("Masks:")
     assert text.splitlines()[-1].startswith("  impasto paint")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")
+def test_compare_reads_a_style_once(cli, photo):
+    source, sink = os.pipe()
+    os.write(sink, photo.read_bytes())
+    os.close(sink)
+    assert cli("compare", photo, f"/dev/fd/{source}", "-m", "meta", "--size", 48).code == 0
+    os.close(source)

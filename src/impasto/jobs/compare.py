@@ -71,13 +71,14 @@ def compare(
     def shown(picture: Picture) -> Image.Image:
         return picture.resized(result_size(picture.rgb.size, chosen[0][1]["size"])).on_white()
 
-    # A tuned file has no painting to show.
-    paintings = [None if is_weights_file(path) else shown(read_picture(path)) for path in styles]
     cells, blank = [("photo", shown(photo))], Image.new("RGB", (1, 1), "white")
-    for path, painting in zip(styles, paintings, strict=True):
+    for path in styles:
+        # Read once, since it may be a pipe. A tuned file has no painting to show.
+        style = path if is_weights_file(path) else read_picture(path)
+        painting = shown(style) if isinstance(style, Picture) else None
         name = path.stem[:_LABEL_LENGTH]
         if len(styles) > 1 and len(chosen) == 1:
-            result, _ = _paint(photo, path, name, chosen[0][1], on_progress)
+            result, _ = _paint(photo, style, name, chosen[0][1], on_progress)
             cells.append((name, with_inset(result, painting) if painting else result))
             continue
         if len(cells) > 1:
@@ -85,15 +86,15 @@ def compare(
         cells.append((name, painting or blank))
         for label, options in chosen:
             if path == styles[0]:  # Untimed: the first painter of a kind loads its weights.
-                JobSpec([str(path)], options).prepare(on_progress)
-            result, seconds = _paint(photo, path, label, options, on_progress)
+                JobSpec([style], options).prepare(on_progress)
+            result, seconds = _paint(photo, style, label, options, on_progress)
             cells.append((f"{label}, {seconds:.1f} s", result))
     in_rows = len(styles) > 1 and len(chosen) > 1
     return draw_sheet(cells, len(chosen) + 2 if in_rows else min(_COLUMNS, len(cells)))
 
 
 def _paint(
-    photo: Picture, style: Path, label: str, options: FileOptions, on_progress: OnProgress
+    photo: Picture, style: Picture | Path, label: str, options: FileOptions, on_progress: OnProgress
 ) -> tuple[Image.Image, float]:
     """The time covers encoding the style and painting."""
 
@@ -101,5 +102,5 @@ def _paint(
         on_progress(replace(progress, stage=f"{label}: {progress.stage}"))
 
     start = time.perf_counter()
-    result = JobSpec([str(style)], options).prepare(report).paint(photo, [], report)
+    result = JobSpec([style], options).prepare(report).paint(photo, [], report)
     return result.image(), time.perf_counter() - start
