@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 import impasto
-from impasto.media.sheets import draw_sheet
+from impasto.media.pictures.sheets import draw_sheet
 from impasto.samples import PAINTINGS, PHOTOS
 
 PAIRS = [("astronaut", "pere-tanguy"), ("rocket", "cafe-terrace"), ("chelsea", "harvest")]

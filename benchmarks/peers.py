@@ -19,7 +19,7 @@ from measure import CPU, IMPASTO, PAINTING, PHOTO, describe_machine, run
 from PIL import Image
 from safetensors.torch import load_file
 
-from impasto.media.sheets import draw_sheet
+from impasto.media.pictures.sheets import draw_sheet
 from impasto.weights.backbone import cache_folder, load_vgg
 
 STEPS = 8

@@ -13,9 +13,9 @@ from PIL import ImageOps
 from scoring import Scorer
 
 import impasto
-from impasto.media.folders import find_pictures
-from impasto.media.read import read_picture
-from impasto.media.sheets import draw_sheet, with_inset
+from impasto.media.pictures.folders import find_pictures
+from impasto.media.pictures.read import read_picture
+from impasto.media.pictures.sheets import draw_sheet, with_inset
 from impasto.samples import PAINTINGS, PHOTOS
 
 WAYS = (

@@ -17,13 +17,14 @@ from impasto.losses.distances import (
     quantile_distance,
     relative_distance,
 )
-from impasto.media.read import read_picture
-from impasto.media.tensors import to_tensor
+from impasto.media.pictures.read import read_picture
+from impasto.media.pictures.tensors import to_tensor
 from impasto.networks.vgg import CONTENT_LAYER, STYLE_LAYERS
 from impasto.ops.colour import colour_quantiles
-from impasto.ops.resample import halve, resize, scaled, size_of, with_area
+from impasto.ops.resample import halve, resize, size_of
 from impasto.ops.statistics import gram
 from impasto.runtime.context import Runtime
+from impasto.size import scaled, with_area
 
 SIDE, CLOSE_SIDE = 512, 224
 # A painter's strokes may be shown at any of these shares of the result's area.

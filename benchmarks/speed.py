@@ -10,7 +10,7 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 import impasto
-from impasto.media.tensors import to_tensor
+from impasto.media.pictures.tensors import to_tensor
 from impasto.networks.int8 import Kernel
 from impasto.networks.summary import Summary
 from impasto.runtime.devices import has_fast_bfloat16

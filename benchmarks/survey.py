@@ -7,7 +7,7 @@ from pathlib import Path
 from measure import PAINTING, PHOTO, describe_machine
 
 import impasto
-from impasto.media.sheets import draw_sheet
+from impasto.media.pictures.sheets import draw_sheet
 
 PAPER = {"method": "gatys", "preset": "paper"}
 RUNS = {

@@ -16,8 +16,8 @@ from PIL import Image
 import impasto
 from impasto.jobs.frame_painter import LOOKAHEAD, FramePainter
 from impasto.jobs.spec import JobSpec
-from impasto.media.read import Picture
-from impasto.media.video_read import open_clip
+from impasto.media.clips.video_read import open_clip
+from impasto.media.pictures.read import Picture
 from impasto.options.painting import parse_options
 
 PAN = (2.6, 0.9)

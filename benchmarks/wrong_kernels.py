@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import impasto
-from impasto.media.folders import find_pictures
+from impasto.media.pictures.folders import find_pictures
 from impasto.samples import PAINTINGS
 from impasto.style_network import StyleNetwork
 

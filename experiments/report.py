@@ -10,9 +10,9 @@ from scores import read_losses
 from work import REFERENCES, SHOWN, square
 
 from impasto.files import Output
-from impasto.media.charts import draw_curves
-from impasto.media.sheets import draw_sheet
-from impasto.media.write import write_image
+from impasto.media.pictures.charts import draw_curves
+from impasto.media.pictures.sheets import draw_sheet
+from impasto.media.pictures.write import write_image
 from impasto.samples import PAINTINGS
 
 _DECIMALS = {"gram": 2, "meanvar": 2, "content": 2, "colour": 1, "blobs": 1, "drift": 1}

@@ -7,7 +7,7 @@ import torch
 from plan import JOHNSON_PAINTING
 from work import SIDE, square
 
-from impasto.media.tensors import to_tensor
+from impasto.media.pictures.tensors import to_tensor
 from impasto.networks.published import PublishedMeta, triangles
 from impasto.networks.style_model import StyleModel
 from impasto.networks.summary import Summary

@@ -13,8 +13,8 @@ from scores import drift, picture_scores, read_losses, wobble
 import impasto
 from impasto.files import Output
 from impasto.losses.perceptual import PerceptualLoss
-from impasto.media.tensors import to_image, to_tensor
-from impasto.media.write import write_image
+from impasto.media.pictures.tensors import to_image, to_tensor
+from impasto.media.pictures.write import write_image
 from impasto.options.painting import parse_options
 from impasto.runtime.context import Runtime
 from impasto.samples import PAINTINGS, PHOTOS

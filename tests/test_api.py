@@ -13,7 +13,7 @@ from support import CAFE, CHURCH, gap, random, sample_photo
 import impasto
 from impasto.errors import OptionError, OutputError, PictureError
 from impasto.losses import ContentLoss, StyleLoss
-from impasto.media.tensors import to_image, to_tensor
+from impasto.media.pictures.tensors import to_image, to_tensor
 from impasto.networks.vgg import STYLE_SHARES
 
 PROGRAM = """import impasto

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageOps
 from support import CHURCH, CPU, gap
 
-from impasto.media.borders import without_border
+from impasto.media.pictures.borders import without_border
 from impasto.samples import PAINTINGS
 from impasto.styles import read_painting
 

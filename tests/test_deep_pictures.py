@@ -12,8 +12,8 @@ import tifffile
 from PIL import Image, PngImagePlugin
 from support import gap, levels, sample_photo
 
-from impasto.media.hdr import BT2020, DISPLAY_P3, HLG, PQ
-from impasto.media.read import read_picture
+from impasto.media.pictures.hdr import BT2020, DISPLAY_P3, HLG, PQ
+from impasto.media.pictures.read import read_picture
 
 RGB = levels(sample_photo((64, 48))) / 255
 GREY = RGB[..., 1:2]

@@ -9,7 +9,7 @@ from support import CPU, gap, random, sample_photo
 from torch.testing import assert_close
 
 import impasto
-from impasto.media.tensors import to_tensor
+from impasto.media.pictures.tensors import to_tensor
 from impasto.networks.generated import double
 from impasto.networks.int8 import Kernel, _quantise
 from impasto.runtime import tiling

@@ -5,7 +5,7 @@ from support import CHURCH, gap, levels, sample_photo
 
 import impasto
 from impasto.errors import OptionError, PictureError
-from impasto.media.masks import read_masks
+from impasto.media.pictures.masks import read_masks
 from impasto.runtime import tiling
 
 SIZE = (120, 40)
@@ -20,21 +20,21 @@ def band(start, stop):
 def test_a_cutout_is_its_alpha():
     cutout = sample_photo(SIZE)
     cutout.putalpha(band(0, 60))
-    assert gap(*read_masks([cutout], SIZE), band(0, 60)) == 0
+    assert gap(*read_masks([cutout], SIZE[::-1]), band(0, 60)) == 0
 
 
 def test_an_opaque_mask_is_its_brightness_up_to_its_edge():
-    assert gap(*read_masks([band(0, 60).convert("RGBA")], SIZE), band(0, 60)) == 0
+    assert gap(*read_masks([band(0, 60).convert("RGBA")], SIZE[::-1]), band(0, 60)) == 0
 
 
 @pytest.mark.parametrize("colour", [(0, 0, 0, 255), (1, 1, 1, 255), (255, 255, 255, 0)])
 def test_a_mask_that_selects_nothing_is_refused(colour):
     with pytest.raises(PictureError, match="selects nothing"):
-        read_masks([band(0, 60), Image.new("RGBA", SIZE, colour)], SIZE)
+        read_masks([band(0, 60), Image.new("RGBA", SIZE, colour)], SIZE[::-1])
 
 
 def test_a_feather_fades_inwards():
-    row = levels(*read_masks([band(0, 60)], SIZE, feather=10))[0]
+    row = levels(*read_masks([band(0, 60)], SIZE[::-1], feather=10))[0]
     assert (row[:44] == 255).all() and (row[60:] == 0).all()
     assert 255 > row[52] > row[55] > row[58] > 0
 
@@ -43,7 +43,7 @@ def test_a_feather_fades_inwards():
 @pytest.mark.parametrize("overlap", [0, 30])
 def test_neighbours_leave_no_seam_and_never_paint_twice(feather, overlap):
     masks = [band(0, 40 + overlap), band(40, 80), band(80 - overlap, 120)]
-    shares = np.array([levels(share) for share in read_masks(masks, SIZE, feather)])
+    shares = np.array([levels(share) for share in read_masks(masks, SIZE[::-1], feather)])
     assert (shares.sum(0) == 255).all()
     assert (shares[0, :, :20] == 255).all() and (shares[2, :, 100:] == 255).all()
     assert (shares[1, :, 38] > 0).all() == bool(feather)

@@ -16,9 +16,9 @@ from support import gap, levels, sample_photo
 
 from impasto.errors import PictureError
 from impasto.files import Output
-from impasto.media.folders import find_pictures
-from impasto.media.read import read_picture
-from impasto.media.write import write_image
+from impasto.media.pictures.folders import find_pictures
+from impasto.media.pictures.read import read_picture
+from impasto.media.pictures.write import write_image
 
 TURNS = [None, 0, 3, 1, 5, 2, 6, 4]  # Pillow's transposition that each EXIF orientation undoes.
 
@@ -184,9 +184,9 @@ def test_reading_and_writing_leave_the_host_alone(tmp_path):
 import pathlib, sys, warnings
 from PIL import Image
 limit = Image.MAX_IMAGE_PIXELS
-from impasto.media.read import read_picture
+from impasto.media.pictures.read import read_picture
 from impasto.files import Output
-from impasto.media.write import write_image
+from impasto.media.pictures.write import write_image
 write_image(Image.new("RGB", (8, 8)), Output(pathlib.Path("a.heic")))
 warnings.catch_warnings = None
 read_picture("a.heic")

@@ -11,7 +11,7 @@ from impasto.errors import DivergedError, OptionError
 from impasto.files import Output
 from impasto.losses.distances import relative_distance
 from impasto.losses.terms import STYLE_TERMS
-from impasto.media.tensors import to_tensor
+from impasto.media.pictures.tensors import to_tensor
 from impasto.networks.style_model import at_style_size
 from impasto.networks.summary import Summary
 from impasto.networks.transformation import Learned, layers

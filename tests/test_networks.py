@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import CHURCH, CPU, random, sample_photo
 from torch.testing import assert_close
 
-from impasto.media.tensors import to_tensor
+from impasto.media.pictures.tensors import to_tensor
 from impasto.methods.adain import adain, encode
 from impasto.networks import generated
 from impasto.networks.decoder import LAYER, Autoencoder, Decoder

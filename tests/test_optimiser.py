@@ -5,7 +5,7 @@ from support import random, sample_photo
 from impasto.errors import DivergedError
 from impasto.losses import terms
 from impasto.losses.distances import roughness
-from impasto.media.tensors import to_tensor
+from impasto.media.pictures.tensors import to_tensor
 from impasto.methods.optimising import Plan
 from impasto.optimiser.loop import AdamSettings, Schedule, optimise
 from impasto.optimiser.objective import Objective

@@ -15,7 +15,7 @@ from torch.testing import assert_close
 import impasto
 from impasto import pipeline
 from impasto.errors import OptionError
-from impasto.media.tensors import to_tensor
+from impasto.media.pictures.tensors import to_tensor
 from impasto.ops.filters import direction, gaussian, steepened
 from impasto.patches import detail, search
 from impasto.patches.faces import faces_of

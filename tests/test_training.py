@@ -13,7 +13,7 @@ from support import CAFE, CHURCH, CPU, gap, levels, random, sample_photo, wait_u
 import impasto
 from impasto.files import Output
 from impasto.losses.perceptual import PerceptualLoss
-from impasto.media.tensors import to_tensor
+from impasto.media.pictures.tensors import to_tensor
 from impasto.networks import style_model
 from impasto.options.training import parse_recipe
 from impasto.samples import PAINTINGS, PHOTOS

@@ -9,8 +9,8 @@ from support import gap, levels, sample_photo
 
 from impasto.jobs import frame_painter
 from impasto.jobs.frame_painter import FramePainter
-from impasto.media.hdr import BT2020, HLG, PQ
-from impasto.media.read import Picture
+from impasto.media.pictures.hdr import BT2020, HLG, PQ
+from impasto.media.pictures.read import Picture
 
 TIMES = [0, 40, 60, 200, 233, 500]
 

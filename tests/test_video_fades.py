@@ -5,7 +5,7 @@ from PIL import Image
 from support import gap, levels, sample_photo
 
 from impasto.jobs.fades import Fades
-from impasto.media.frames import THUMBNAIL_SIZE
+from impasto.media.clips.frames import THUMBNAIL_SIZE
 
 SCENE = levels(sample_photo((96, 64)))
 
@@ -15,7 +15,9 @@ def faded(gains, backdrop=0, scene=SCENE):
 
 
 def found_gains(frames):
-    fades = Fades(np.asarray(Image.fromarray(frame).resize(THUMBNAIL_SIZE)) for frame in frames)
+    fades = Fades(
+        np.asarray(Image.fromarray(frame).resize(THUMBNAIL_SIZE[::-1])) for frame in frames
+    )
     return [fades[index].gain for index in range(len(fades))]
 
 

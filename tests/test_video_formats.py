@@ -16,8 +16,8 @@ from support import gap, levels, sample_photo
 import impasto
 from impasto.errors import OutputError, PictureError
 from impasto.jobs import frame_painter
-from impasto.media.clips import clip_suffix, is_clip
-from impasto.media.video_read import open_clip
+from impasto.media.clips.detect import clip_suffix, is_clip
+from impasto.media.clips.video_read import open_clip
 from impasto.options.declare import TIME
 
 VIDEOS = ["mp4", "mov", "mkv", "webm"]
@@ -317,7 +317,7 @@ def test_pipes_folders_stills_and_missing_files(tmp_path, convert):
 
 
 def test_telling_clips_apart_needs_no_heavy_import():
-    code = "import sys, impasto.media.clips; sys.exit(bool({'av', 'torch'} & set(sys.modules)))"
+    code = "import sys, impasto.media.clips.detect; exit(bool({'av', 'torch'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

@@ -11,10 +11,10 @@ from impasto.errors import OptionError, OutputError, require
 from impasto.files import default_name, output_for
 from impasto.jobs import folder
 from impasto.jobs.spec import JobSpec
-from impasto.media.clips import clip_suffix, is_one_frame
-from impasto.media.read import Source, read_picture
-from impasto.media.spans import TimeSpan
-from impasto.media.write import check_options
+from impasto.media.clips.detect import clip_suffix, is_one_frame
+from impasto.media.clips.spans import TimeSpan
+from impasto.media.pictures.read import Source, read_picture
+from impasto.media.pictures.write import check_options
 from impasto.options.declare import declared, parse, refuse
 from impasto.options.painting import (
     ExportOptions,

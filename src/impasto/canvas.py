@@ -6,8 +6,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from impasto.media.tensors import to_array, to_tensor
-from impasto.media.write import Result
+from impasto.media.pictures.tensors import to_array, to_tensor
+from impasto.media.pictures.write import Result
 from impasto.ops.colour import with_luminance
 from impasto.ops.gentle import fit_tint, gentler
 from impasto.ops.resample import resize, size_of, with_height

@@ -7,11 +7,11 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from impasto.media.read import Picture, result_size
-from impasto.media.tensors import to_tensor
+from impasto.media.pictures.read import Picture, result_size
+from impasto.media.pictures.tensors import to_tensor
 from impasto.ops.pyramid import base_size
-from impasto.ops.resample import Size
 from impasto.options.painting import FileOptions
+from impasto.size import Size
 
 PREVIEW_SIDE = 1024
 
@@ -29,7 +29,7 @@ class Photo:
 
     @property
     def size(self) -> Size:
-        return self.picture.rgb.height, self.picture.rgb.width
+        return self.picture.size
 
     @property
     def luminance_only(self) -> bool:
@@ -40,7 +40,7 @@ class Photo:
         return max(base_size(self.size, self.options["brush"]))
 
     def at(self, size: Size) -> Tensor:
-        return self._tensor(_shrunk(self.picture.rgb, size[::-1]))
+        return self._tensor(_shrunk(self.picture.rgb, size))
 
     @cached_property
     def base(self) -> Tensor:
@@ -51,10 +51,10 @@ class Photo:
     def base_image(self) -> Image.Image:
         size = base_size(self.size, self.options["brush"])
         if not self.original:
-            return _shrunk(self.picture.rgb, size[::-1])
-        whole = self.original.rgb.size
+            return _shrunk(self.picture.rgb, size)
+        whole = self.original.size
         step = result_size(whole, min(max(whole), max(PREVIEW_SIDE, *size)))
-        preview = self.original.rgb.resize(step, Image.Resampling.LANCZOS)
+        preview = self.original.rgb.resize(step[::-1], Image.Resampling.LANCZOS)
         return _shrunk(preview, result_size(step, max(size)))
 
     def _tensor(self, image: Image.Image) -> Tensor:
@@ -62,5 +62,5 @@ class Photo:
         return to_tensor(image).to(self.device)
 
 
-def _shrunk(image: Image.Image, size: tuple[int, int]) -> Image.Image:
-    return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=1.5)
+def _shrunk(image: Image.Image, size: Size) -> Image.Image:
+    return image.resize(size[::-1], Image.Resampling.LANCZOS, reducing_gap=1.5)

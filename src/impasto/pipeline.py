@@ -13,9 +13,9 @@ from torch import Tensor
 from impasto.canvas import Canvas
 from impasto.errors import DivergedError, OptionError, enough_memory
 from impasto.files import Output
-from impasto.media.masks import read_masks
-from impasto.media.read import Source, read_picture, result_size
-from impasto.media.write import Result, encode_result
+from impasto.media.pictures.masks import read_masks
+from impasto.media.pictures.read import Source, read_picture
+from impasto.media.pictures.write import Result, encode_result
 from impasto.methods.renderer import NetworkRenderer, Renderer, Report
 from impasto.methods.table import PREPARE
 from impasto.networks.style_model import StyleModel
@@ -31,6 +31,7 @@ from impasto.patches.index import PaintingIndex, has_strokes
 from impasto.photo import Photo
 from impasto.progress import OnProgress, Progress
 from impasto.runtime.context import Runtime
+from impasto.size import Size
 from impasto.style_network import StyleNetwork
 from impasto.styles import StyleSource, needs_photo, read_styles
 
@@ -56,13 +57,11 @@ class Sketch:
 
 def read(source: Source, options: FileOptions, device: torch.device, patches: bool) -> Photo:
     picture = read_picture(source)
-    resized = picture.resized(result_size(picture.rgb.size, options["size"]))
+    resized = picture.with_long_side(options["size"])
     return Photo(resized, options, device, picture if patches else None)
 
 
-def masks_for(
-    sources: Sequence[Source], size: tuple[int, int], options: ResultOptions
-) -> list[Image.Image]:
+def masks_for(sources: Sequence[Source], size: Size, options: ResultOptions) -> list[Image.Image]:
     if options["invert_mask"] and not sources:
         raise OptionError("--invert-mask needs a --mask")
     return read_masks(sources, size, options["feather"], options["invert_mask"])
@@ -172,7 +171,7 @@ class Pipeline:
     ) -> Result:
         with self.working():
             photo = self.read(source, changes or {})
-            weights = masks_for(masks, photo.picture.rgb.size, photo.options)
+            weights = masks_for(masks, photo.size, photo.options)
             styles = [start] if start else self.prepared(photo, len(masks))
             return composite(photo, styles, weights, on_progress)
 

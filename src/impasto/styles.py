@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from impasto.errors import OptionError
-from impasto.media.borders import without_border
-from impasto.media.read import Source, read_picture
-from impasto.media.tensors import to_tensor
+from impasto.media.pictures.borders import without_border
+from impasto.media.pictures.read import Source, read_picture
+from impasto.media.pictures.tensors import to_tensor
 from impasto.networks.style_model import STYLE_AREA, StyleModel, at_style_size
 from impasto.ops.colour import RECOLOUR_FLOOR, Palette, grey, match_colours
-from impasto.ops.resample import scaled
 from impasto.options.painting import META_NETWORKS, KeepColor, NetworkOptions, StyleOptions
+from impasto.size import scaled
 from impasto.style_network import StyleNetwork
 from impasto.weights.file import is_weights_file
 from impasto.weights.networks import read_style_file
@@ -74,7 +74,9 @@ def read_painting(source: Source, device: torch.device) -> Tensor:
     image = picture.on_white()
     image = without_border(image.crop(picture.alpha.getbbox()) if picture.alpha else image)
     shrink = min(1.0, (_LARGEST_AREA / (image.width * image.height)) ** 0.5)
-    return to_tensor(image.resize(scaled(image.size, shrink), reducing_gap=3)).to(device)
+    return to_tensor(image.resize(scaled(image.size[::-1], shrink)[::-1], reducing_gap=3)).to(
+        device
+    )
 
 
 def read_styles(

@@ -20,7 +20,7 @@ from impasto.cli.studio import studio
 from impasto.cli.styles import styles
 from impasto.cli.train import train, tune
 from impasto.errors import ImpastoError, cause, enough_memory
-from impasto.media.read import MAX_PIXELS
+from impasto.media.pictures.read import MAX_PIXELS
 from impasto.version import __version__
 
 INTERRUPTED = 128 + signal.SIGINT

@@ -13,9 +13,9 @@ from impasto.cli.console import say, say_path, show_progress
 from impasto.errors import OptionError
 from impasto.files import default_name, output_for
 from impasto.jobs.spec import JobSpec
-from impasto.media.clips import is_clip
-from impasto.media.read import read_picture, result_size
-from impasto.media.write import check_options, output_format, write_image
+from impasto.media.clips.detect import is_clip
+from impasto.media.pictures.read import read_picture, result_size
+from impasto.media.pictures.write import check_options, output_format, write_image
 from impasto.options.declare import declared, given_only, refuse
 from impasto.options.painting import METHODS, OPTIMISING, FileOptions, TimeOptions, parse_options
 from impasto.progress import Progress
@@ -118,7 +118,7 @@ def _paint_picture(photo: Path, chosen: Path | None, spec: JobSpec, every: float
     output = output_for(chosen, default, [photo, *spec.inputs()])
     check_options(output.path, spec.options)
     picture = read_picture(photo)
-    output_format(output.path, result_size(picture.rgb.size, spec.options["size"]))
+    output_format(output.path, result_size(picture.size, spec.options["size"]))
     from impasto.pipeline import write
 
     preview, previewed, so_far = output.beside(".preview.png"), time.monotonic(), None

@@ -8,8 +8,8 @@ from impasto.cli import declare
 from impasto.cli.console import say_path, show_progress
 from impasto.files import default_name, output_for
 from impasto.jobs import compare as comparing
-from impasto.media.read import read_picture
-from impasto.media.write import output_format, write_image
+from impasto.media.pictures.read import read_picture
+from impasto.media.pictures.write import output_format, write_image
 from impasto.options.declare import declared, parse
 from impasto.options.painting import PaintOptions, ReconstructOptions, named_files
 

@@ -7,9 +7,9 @@ import click
 from impasto.cli import declare
 from impasto.cli.console import say_path
 from impasto.files import output_for
-from impasto.media.read import read_picture, result_size
-from impasto.media.sheets import draw_sheet
-from impasto.media.write import write_image
+from impasto.media.pictures.read import read_picture
+from impasto.media.pictures.sheets import draw_sheet
+from impasto.media.pictures.write import write_image
 from impasto.samples import named_styles
 
 _SIDE, _COLUMNS = 300, 3
@@ -28,5 +28,5 @@ def styles(output: Path | None) -> None:
         return
     target = output_for(output, output, [style.path for style in known])
     pictures = {f"{style.name}, by {style.artist}": read_picture(style.path) for style in known}
-    cells = [(k, p.resized(result_size(p.rgb.size, _SIDE)).rgb) for k, p in pictures.items()]
+    cells = [(k, p.with_long_side(_SIDE).rgb) for k, p in pictures.items()]
     say_path(write_image(draw_sheet(cells, _COLUMNS), target))

@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any, cast
 from impasto.errors import ImpastoError, enough_memory
 from impasto.files import Output
 from impasto.jobs.spec import JobSpec
-from impasto.media.animation_read import animation_format
-from impasto.media.clips import ANIMATION_OUTPUTS
-from impasto.media.read import Picture, read_stream, result_size
-from impasto.media.write import Result, encode_result, output_format
+from impasto.media.clips.animation_read import animation_format
+from impasto.media.clips.detect import ANIMATION_OUTPUTS
+from impasto.media.pictures.read import Picture, read_stream, result_size
+from impasto.media.pictures.write import Result, encode_result, output_format
 from impasto.options.painting import OPTIMISING
 from impasto.progress import OnProgress, ignore
 
@@ -68,7 +68,7 @@ def _read(spec: JobSpec, item: Item, data: bytes) -> Picture | bytes:
             return data
         logging.getLogger("impasto").warning("%s gives only its first frame", item.source)
     picture = read_stream(io.BytesIO(data), item.source)
-    output_format(Path(item.name), result_size(picture.rgb.size, spec.options["size"]))
+    output_format(Path(item.name), result_size(picture.size, spec.options["size"]))
     return picture
 
 

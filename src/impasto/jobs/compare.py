@@ -9,9 +9,9 @@ from PIL import Image
 
 from impasto.errors import OptionError, PictureError
 from impasto.jobs.spec import JobSpec
-from impasto.media.folders import find_pictures
-from impasto.media.read import Picture, read_picture, result_size
-from impasto.media.sheets import draw_sheet, with_inset
+from impasto.media.pictures.folders import find_pictures
+from impasto.media.pictures.read import Picture, read_picture
+from impasto.media.pictures.sheets import draw_sheet, with_inset
 from impasto.options.declare import declared, flag_name, given_only, refuse
 from impasto.options.painting import FileOptions, PaintOptions, parse_options
 from impasto.progress import OnProgress, Progress, ignore
@@ -69,7 +69,7 @@ def compare(
     from impasto.weights.file import is_weights_file
 
     def shown(picture: Picture) -> Image.Image:
-        return picture.resized(result_size(picture.rgb.size, chosen[0][1]["size"])).on_white()
+        return picture.with_long_side(chosen[0][1]["size"]).on_white()
 
     cells, blank = [("photo", shown(photo))], Image.new("RGB", (1, 1), "white")
     for path in styles:

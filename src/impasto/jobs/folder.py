@@ -11,7 +11,7 @@ from impasto.files import Inputs, Output, exclusive, reading, writing
 from impasto.jobs import ledger
 from impasto.jobs.batch import Item, paint_here
 from impasto.jobs.spec import JobSpec, digest
-from impasto.media.folders import find_pictures
+from impasto.media.pictures.folders import find_pictures
 from impasto.progress import OnProgress, Progress
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 from impasto.jobs import steady
 from impasto.jobs.fades import NO_FADE, Fade
 from impasto.jobs.steady import Motion, Pixels
-from impasto.media.read import Picture
+from impasto.media.pictures.read import Picture
 from impasto.methods.renderer import Camera
 from impasto.photo import Photo
 from impasto.pipeline import Pipeline, Prepared, composite

@@ -5,9 +5,9 @@ from PIL import Image
 
 from impasto.losses.distances import roughness
 from impasto.losses.terms import Term, content_relative, style_terms
-from impasto.media.read import Source, read_picture, result_size
-from impasto.media.sheets import draw_sheet
-from impasto.media.tensors import to_image, to_tensor
+from impasto.media.pictures.read import Source, read_picture
+from impasto.media.pictures.sheets import draw_sheet
+from impasto.media.pictures.tensors import to_image, to_tensor
 from impasto.optimiser.loop import Schedule, optimise
 from impasto.optimiser.objective import Objective
 from impasto.options.painting import ReconstructOptions
@@ -25,7 +25,7 @@ def reconstruct(
 ) -> Image.Image:
     """A sheet: content from one layer in the top row, style from the first k in the bottom."""
     picture = read_picture(source)
-    image = picture.resized(result_size(picture.rgb.size, options["size"])).on_white()
+    image = picture.with_long_side(options["size"]).on_white()
     vgg = Runtime.of(options, on_progress).vgg()
     vgg.check(options["layers"])
     original = to_tensor(image).to(vgg.device)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from impasto.files import reading
-from impasto.media.read import Picture, Source, read_picture
+from impasto.media.pictures.read import Picture, Source, read_picture
 from impasto.options.declare import declared
 from impasto.options.painting import (
     FILE_OPTIONS,

@@ -15,14 +15,15 @@ from impasto.files import Output
 from impasto.jobs.fades import Fade, Fades
 from impasto.jobs.frame_painter import LOOKAHEAD, FramePainter
 from impasto.jobs.spec import JobSpec
-from impasto.media.clip_write import ClipOutput
-from impasto.media.frames import Clip, Frame, Size
-from impasto.media.read import Picture
-from impasto.media.spans import WHOLE, Timed, TimeSpan
-from impasto.media.video_read import open_clip
-from impasto.media.write import Result, output_format
+from impasto.media.clips.frames import Clip, Frame
+from impasto.media.clips.spans import WHOLE, Timed, TimeSpan
+from impasto.media.clips.video_read import open_clip
+from impasto.media.clips.write import ClipOutput
+from impasto.media.pictures.read import Picture
+from impasto.media.pictures.write import Result, output_format
 from impasto.pipeline import masks_for, write
 from impasto.progress import OnProgress, Progress
+from impasto.size import Size
 
 _FADE_SECONDS = 2
 

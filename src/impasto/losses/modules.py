@@ -6,8 +6,8 @@ from torch import Tensor, nn
 from impasto.errors import PictureError
 from impasto.losses.distances import content_distance
 from impasto.losses.terms import Term, style_terms
-from impasto.media.read import Source, read_picture
-from impasto.media.tensors import to_tensor
+from impasto.media.pictures.read import Source, read_picture
+from impasto.media.pictures.tensors import to_tensor
 from impasto.networks.vgg import CONTENT_LAYER, STYLE_SHARES, Vgg
 from impasto.ops.resample import resize, size_of
 from impasto.options.declare import weighted_layers

@@ -10,17 +10,18 @@ from torch import Tensor
 
 from impasto.losses.distances import palette_distance, quantile_distance, roughness
 from impasto.losses.terms import Term, style_terms
-from impasto.media.read import read_picture
-from impasto.media.tensors import to_tensor
+from impasto.media.pictures.read import read_picture
+from impasto.media.pictures.tensors import to_tensor
 from impasto.methods.renderer import Renderer, Report
 from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette, colour_quantiles, match_colours, weighted_sum
-from impasto.ops.resample import Size, averaged, halve, resize, size_of, with_area
+from impasto.ops.resample import averaged, halve, resize, size_of
 from impasto.ops.tiles import Region
 from impasto.optimiser.loop import AdamSettings, Schedule, optimise
 from impasto.optimiser.objective import Objective
 from impasto.options.painting import StyleOptions
 from impasto.runtime.context import Runtime
+from impasto.size import Size, with_area
 from impasto.styles import StyleBlend
 
 PAINTING_AREA = 0.56

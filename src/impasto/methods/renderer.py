@@ -6,11 +6,12 @@ from typing import Protocol
 
 from torch import Tensor
 
-from impasto.ops.resample import Size, size_of
+from impasto.ops.resample import size_of
 from impasto.ops.tiles import Region
 from impasto.options.painting import StyleOptions
 from impasto.runtime.statistics import Statistics
 from impasto.runtime.tiling import Network, run_network
+from impasto.size import Size
 
 Report = Callable[[str, float, float, Tensor | None], None]
 """(stage, done, total, the picture so far)"""

@@ -10,7 +10,8 @@ from torch import Tensor
 from impasto.networks import compact, transformation
 from impasto.networks.generated import Norm, Weights, instance_norm
 from impasto.ops.colour import Palette, weighted_sum
-from impasto.ops.resample import resize, size_of, with_area
+from impasto.ops.resample import resize, size_of
+from impasto.size import with_area
 
 # Paintings are scaled to this many pixels before VGG sees them. It sets the size of a stroke.
 STYLE_AREA = 300 * 300

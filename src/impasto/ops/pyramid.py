@@ -5,8 +5,9 @@ import math
 from torch import Tensor
 
 from impasto.ops.colour import Palette, add_mixed
-from impasto.ops.resample import Size, resize, scaled, size_of, with_height
+from impasto.ops.resample import resize, size_of, with_height
 from impasto.ops.tiles import strips
+from impasto.size import Size, scaled
 
 LONG_SIDE, SHORT_SIDE = 512, 192
 LARGEST_STEP = 4

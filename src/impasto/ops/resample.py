@@ -1,4 +1,4 @@
-"""Resizing and padding. Sizes are (height, width)."""
+"""Resizing and padding."""
 
 import math
 from functools import lru_cache
@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-Size = tuple[int, int]
+from impasto.size import Size
+
 # Pictures are painted inside a mirrored frame. At a bare edge, the thin dark line that scans
 # often have would pass for a large dark thing, and get a halo.
 BORDER = 16
@@ -16,14 +17,6 @@ _BAND_ROWS = 320
 
 def size_of(pictures: Tensor) -> Size:
     return pictures.shape[2], pictures.shape[3]
-
-
-def scaled(size: Size, factor: float) -> Size:
-    return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
-
-
-def with_area(size: Size, area: float) -> Size:
-    return scaled(size, (area / (size[0] * size[1])) ** 0.5)
 
 
 def resize(pictures: Tensor, size: Size) -> Tensor:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from impasto.ops.resample import Size
+from impasto.size import Size
 
 Region = tuple[slice, slice]
 """Rows and columns."""

@@ -10,11 +10,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.ops.filters import contrast, direction, energy, gaussian, octaves
-from impasto.ops.resample import Size, resize, size_of
+from impasto.ops.resample import resize, size_of
 from impasto.patches.guide import Guide
 from impasto.patches.index import LEVELS, SIDE, STRIDE, Level, PaintingIndex
 from impasto.patches.search import Search, doubled
 from impasto.patches.vote import vote
+from impasto.size import Size
 
 # For each level, coarsest first.
 _ROUNDS, _JUMPS = (3, 3, 3, 2), (512, 768, 512, 256)

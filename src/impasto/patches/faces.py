@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from impasto.ops.resample import scaled
+from impasto.size import scaled
 from impasto.weights.networks import shipped
 
 _WINDOW, _STEP, _TILTS = 24, 3, (-20, 0, 20)

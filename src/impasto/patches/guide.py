@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from impasto.media.tensors import to_tensor
+from impasto.media.pictures.tensors import to_tensor
 from impasto.ops.colour import Palette, luminance
 from impasto.ops.filters import contrast, energy, gaussian
 from impasto.ops.resample import halve, size_of

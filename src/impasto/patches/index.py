@@ -13,8 +13,9 @@ from torch import Tensor
 
 from impasto.ops.colour import match_colours, weighted_sum
 from impasto.ops.filters import contrast, direction, energy, gaussian, octaves
-from impasto.ops.resample import channels_last, resize, scaled, size_of
+from impasto.ops.resample import channels_last, resize, size_of
 from impasto.patches.vote import cut
+from impasto.size import scaled
 from impasto.styles import StyleBlend
 
 SIDE, STRIDE, AXES = 16, 4, 29

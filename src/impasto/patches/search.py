@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.ops.resample import Size
 from impasto.patches.index import SIDE, STRIDE, Level
+from impasto.size import Size
 
 # Going on from a neighbour keeps strokes whole, so any other place must be this much better.
 LOYALTY = 2.0

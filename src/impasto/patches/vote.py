@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from impasto.ops.resample import Size
+from impasto.size import Size
 
 
 def cut(atlas: Tensor, places: Tensor, side: int) -> Tensor:

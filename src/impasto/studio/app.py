@@ -122,7 +122,7 @@ def create_app(host: str, hardware: HardwareOptions) -> FastAPI:
     async def upload(request: Request) -> dict[str, object]:
         data = await _body(request, UPLOAD_BYTES)
         name = await asyncio.wrap_future(quick.submit(lambda: workspace.add(data)))
-        width, height = workspace.uploads[name].size
+        height, width = workspace.uploads[name].size
         return {"id": name, "width": width, "height": height}
 
     @app.get("/api/pictures/{name}")

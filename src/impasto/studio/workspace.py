@@ -14,13 +14,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from impasto.errors import require
 from impasto.jobs.spec import JobSpec
-from impasto.media.read import Picture, read_stream, result_size
-from impasto.media.write import Result, encode_image, encode_result
+from impasto.media.pictures.read import Picture, read_stream, result_size
+from impasto.media.pictures.write import Result, encode_image, encode_result
 from impasto.options.declare import given_only, parse
 from impasto.options.painting import FileOptions, HardwareOptions, KeepColor, parse_options
 from impasto.photo import PREVIEW_SIDE
 from impasto.pipeline import Pipeline, Sketch
 from impasto.progress import OnProgress, ignore
+from impasto.size import Size
 from impasto.studio.store import GoneError, Store
 from impasto.studio.work import File
 from impasto.style_network import StyleNetwork
@@ -64,7 +65,7 @@ _OF_RESULT = {"brush", "strength", "invert_mask", "feather", "quality", "dpi"}
 @dataclass
 class Upload:
     data: bytes
-    size: tuple[int, int]
+    size: Size
     quick: Picture
     sharp: Picture
 
@@ -92,7 +93,7 @@ class Workspace:
             self.uploads[name]
             return name
         picture = read_stream(io.BytesIO(data), "that file")
-        size = picture.rgb.size
+        size = picture.size
         sharp = picture.resized(result_size(size, min(PREVIEW_SIDE, max(size))))
         quick = sharp.resized(result_size(size, min(QUICK_SIDE, max(size))))
         return self.uploads.add(Upload(data, size, quick, sharp), name)
@@ -105,7 +106,7 @@ class Workspace:
         upload = self.uploads[controls.photo]
         picture = upload.sharp if controls.sharp or controls.method == "gatys" else upload.quick
         masks = [self.uploads[controls.mask].sharp] if controls.mask else []
-        feather = controls.feather * picture.rgb.width / upload.size[0]
+        feather = controls.feather * picture.rgb.width / upload.size[1]
         smaller = controls.model_copy(update={"feather": feather})
         return self._paint(picture, masks, smaller, on_progress)
 

@@ -11,11 +11,12 @@ import torch
 from torch import Tensor
 
 from impasto.errors import ImpastoError, PictureError
-from impasto.media.folders import find_pictures
-from impasto.media.read import picture_size, read_picture
-from impasto.media.tensors import to_tensor
+from impasto.media.pictures.folders import find_pictures
+from impasto.media.pictures.read import picture_size, read_picture
+from impasto.media.pictures.tensors import to_tensor
 from impasto.ops.colour import grey
-from impasto.ops.resample import halve, resize, scaled, size_of
+from impasto.ops.resample import halve, resize, size_of
+from impasto.size import scaled
 from impasto.training.folder import is_report
 
 T = TypeVar("T")

@@ -12,8 +12,8 @@ from PIL import Image
 
 from impasto.errors import OutputError, WeightsError
 from impasto.files import Inputs, Output
-from impasto.media.charts import draw_curves
-from impasto.media.write import write_image
+from impasto.media.pictures.charts import draw_curves
+from impasto.media.pictures.write import write_image
 from impasto.options.training import RunOptions
 from impasto.weights.file import KINDS, Stored, read_weights, write_weights
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from impasto.files import reading
-from impasto.media.read import read_picture
-from impasto.media.tensors import to_array, to_tensor
+from impasto.media.pictures.read import read_picture
+from impasto.media.pictures.tensors import to_array, to_tensor
 from impasto.networks.style_model import at_style_size
-from impasto.ops.resample import scaled
+from impasto.size import scaled
 from impasto.weights.file import Stored
 
 

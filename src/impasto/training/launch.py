@@ -9,7 +9,7 @@ import torch
 
 from impasto.errors import OptionError
 from impasto.files import exclusive
-from impasto.media.read import picture_size
+from impasto.media.pictures.read import picture_size
 from impasto.options.declare import declared, given_only
 from impasto.options.training import MANY_STYLES, Recipe, parse_recipe, parse_run
 from impasto.progress import OnProgress, ignore

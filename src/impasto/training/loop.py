@@ -9,8 +9,8 @@ from PIL import Image
 from torch import nn
 
 from impasto.errors import DivergedError
-from impasto.media.sheets import draw_sheet, with_inset
-from impasto.media.tensors import to_image
+from impasto.media.pictures.sheets import draw_sheet, with_inset
+from impasto.media.pictures.tensors import to_image
 from impasto.options.training import RunOptions
 from impasto.progress import OnProgress, Progress
 from impasto.training.checkpoint import RunState, checkpoint_of, restore

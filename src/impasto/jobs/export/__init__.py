@@ -11,7 +11,7 @@ from impasto.jobs.export import sizes
 from impasto.jobs.export.colours import Tones, mixed
 from impasto.jobs.export.graph import Graph, Value, instance_norm
 from impasto.jobs.spec import JobSpec
-from impasto.media.read import Source, read_picture
+from impasto.media.pictures.read import Source, read_picture
 from impasto.networks.style_model import StyleModel
 from impasto.ops.colour import RECOLOUR_FLOOR, VARIANCE_FLOOR, Palette, luminance, with_luminance
 from impasto.ops.gentle import fit_tint, gentler

@@ -6,8 +6,8 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 
-from impasto.media.animation_read import animation_format
-from impasto.media.formats import FORMATS
+from impasto.media.clips.animation_read import animation_format
+from impasto.media.pictures.formats import FORMATS
 
 VIDEO_OUTPUTS = (".mp4", ".m4v", ".mov", ".mkv", ".webm")
 ANIMATION_OUTPUTS = {".gif": "GIF", ".webp": "WEBP", ".png": "PNG", ".apng": "PNG", ".avif": "AVIF"}
@@ -43,7 +43,7 @@ def is_clip(source: Path, output: Path | None) -> bool:
         return True
     if not start or not find_spec("av"):
         return False
-    from impasto.media.video_open import holds_video
+    from impasto.media.clips.video_open import holds_video
 
     return holds_video(source)
 

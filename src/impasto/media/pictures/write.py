@@ -13,9 +13,10 @@ from PIL import Image, ImageCms, PngImagePlugin
 
 from impasto.errors import OptionError, OutputError, cause
 from impasto.files import Output
-from impasto.media.formats import FORMATS, Format, require_heic
-from impasto.media.read import Picture
+from impasto.media.pictures.formats import FORMATS, Format, require_heic
+from impasto.media.pictures.read import Picture
 from impasto.options.painting import FileOptions
+from impasto.size import Size
 
 _PNG_HEADER = 33
 _PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
@@ -54,7 +55,7 @@ class Result:
         return image
 
 
-def output_format(path: Path, size: tuple[int, int] = (1, 1), bits: int = 8) -> Format:
+def output_format(path: Path, size: Size = (1, 1), bits: int = 8) -> Format:
     """The format that `path` names, if it can hold such a picture."""
     found = FORMATS.get(path.suffix.lower())
     if found is None:
@@ -83,7 +84,7 @@ def write_image(image: Image.Image, output: Output) -> Path:
 
 def encode_image(image: Image.Image, path: Path, quality: int | None = None) -> bytes:
     """In the format that `path` names."""
-    found = output_format(path, image.size)
+    found = output_format(path, image.size[::-1])
     settings = found.settings | ({"dpi": image.info["dpi"]} if "dpi" in image.info else {})
     settings["icc_profile"] = SRGB
     if quality and "quality" in settings:

@@ -8,14 +8,15 @@ import numpy as np
 from PIL import Image, ImageChops, ImageFilter
 
 from impasto.errors import PictureError
-from impasto.media.read import Source, read_picture
+from impasto.media.pictures.read import Source, read_picture
+from impasto.size import Size, spelled
 
 # Fainter than this, a mask changes nothing that can be seen.
 _FAINTEST = 3
 
 
 def read_masks(
-    sources: Sequence[Source], size: tuple[int, int], feather: float = 0.0, invert: bool = False
+    sources: Sequence[Source], size: Size, feather: float = 0.0, invert: bool = False
 ) -> list[Image.Image]:
     """Greyscale weights at `size` that add up to at most white.
 
@@ -48,7 +49,7 @@ def _shared(cover: Image.Image, claims: Sequence[Image.Image]) -> list[Image.Ima
     return shares
 
 
-def _read_mask(source: Source, size: tuple[int, int], invert: bool) -> Image.Image:
+def _read_mask(source: Source, size: Size, invert: bool) -> Image.Image:
     picture = read_picture(source)
     name = source if isinstance(source, str | os.PathLike) else "the mask"
     mask = picture.alpha or picture.rgb.convert("L")
@@ -57,10 +58,10 @@ def _read_mask(source: Source, size: tuple[int, int], invert: bool) -> Image.Ima
         blank = (("black", "white"), ("transparent", "opaque"))[bool(picture.alpha)][invert]
         raise PictureError(f"cannot use {name}: it selects nothing, as it is {blank} all over")
     # A smaller or larger copy of the same frame is fine, give or take its rounding.
-    slack = max(sum(size), sum(mask.size)) + 0.02 * mask.width * size[1]
-    if abs(mask.width * size[1] - mask.height * size[0]) > slack:
+    slack = max(sum(size), sum(mask.size)) + 0.02 * mask.width * size[0]
+    if abs(mask.width * size[0] - mask.height * size[1]) > slack:
         raise PictureError(
-            f"cannot use {name}: at {mask.width} × {mask.height} it has another shape "
-            f"than the photo's {size[0]} × {size[1]}"
+            f"cannot use {name}: at {spelled(picture.size)} it has another shape "
+            f"than the photo's {spelled(size)}"
         )
-    return mask.resize(size, Image.Resampling.BILINEAR)
+    return mask.resize(size[::-1], Image.Resampling.BILINEAR)

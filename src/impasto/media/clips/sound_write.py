@@ -8,7 +8,7 @@ from typing import Any, cast
 import av
 from av.container import OutputContainer
 
-from impasto.media.spans import WHOLE, TimeSpan
+from impasto.media.clips.spans import WHOLE, TimeSpan
 
 _RATE = 48_000
 # Encoders put up to this many samples before the start. More is sound that was trimmed off.

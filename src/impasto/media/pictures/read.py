@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from PIL import Image, ImageCms, ImageOps, ImageStat
 
 from impasto.errors import OptionError, PictureError
-from impasto.media.arrays import TorchTensor, from_array, from_tensor
-from impasto.media.decode import COLOUR_CODES, check_size, decoding, read_header
-from impasto.media.decode import MAX_PIXELS as MAX_PIXELS
-from impasto.media.hdr import HLG, PQ, srgb_filter
+from impasto.media.pictures.arrays import TorchTensor, from_array, from_tensor
+from impasto.media.pictures.decode import COLOUR_CODES, check_size, decoding, read_header
+from impasto.media.pictures.decode import MAX_PIXELS as MAX_PIXELS
+from impasto.media.pictures.hdr import HLG, PQ, srgb_filter
+from impasto.size import Size
 
 _SRGB = ImageCms.createProfile("sRGB")
 # A Path turns :// into :/, and a scheme of one letter is a Windows drive.
@@ -32,16 +33,23 @@ class Picture:
     alpha: Image.Image | None = None
     dpi: tuple[float, float] | None = None
 
+    @property
+    def size(self) -> Size:
+        return self.rgb.height, self.rgb.width
+
     def on_white(self) -> Image.Image:
         if self.alpha is None:
             return self.rgb
         return Image.composite(self.rgb, Image.new("RGB", self.rgb.size, "white"), self.alpha)
 
-    def resized(self, size: tuple[int, int]) -> "Picture":
-        if size == self.rgb.size:
+    def resized(self, size: Size) -> "Picture":
+        if size == self.size:
             return self
-        alpha = self.alpha and self.alpha.resize(size, Image.Resampling.LANCZOS)
-        return replace(self, rgb=self.rgb.resize(size, Image.Resampling.LANCZOS), alpha=alpha)
+        alpha = self.alpha and self.alpha.resize(size[::-1], Image.Resampling.LANCZOS)
+        return replace(self, rgb=self.rgb.resize(size[::-1], Image.Resampling.LANCZOS), alpha=alpha)
+
+    def with_long_side(self, long_side: int | None) -> "Picture":
+        return self.resized(result_size(self.size, long_side))
 
 
 Source = (
@@ -62,7 +70,7 @@ def read_picture(source: Source) -> Picture:
     elif isinstance(source, TorchTensor):
         source = from_tensor(source)
     if isinstance(source, Image.Image):
-        check_size(source.size, "the picture")
+        check_size(source.size[::-1], "the picture")
         with decoding("the picture"):
             return _as_shown(source.copy())
     if not hasattr(source, "read"):
@@ -84,19 +92,19 @@ def read_stream(file: IO[bytes], name: object) -> Picture:
         return _as_shown(read_header(file, name).decode())
 
 
-def picture_size(path: Path) -> tuple[int, int]:
+def picture_size(path: Path) -> Size:
     """The stored size, from the header alone."""
     with _opened(path) as file:
         return read_header(file, path).size
 
 
-def result_size(size: tuple[int, int], long_side: int | None) -> tuple[int, int]:
-    width, height = (max(1, round(side * (long_side or max(size)) / max(size))) for side in size)
+def result_size(size: Size, long_side: int | None) -> Size:
+    height, width = (max(1, round(side * (long_side or max(size)) / max(size))) for side in size)
     if width * height > MAX_PIXELS:
         raise OptionError(
             f"--size {long_side} is over the limit of {MAX_PIXELS // 10**6} megapixels"
         )
-    return width, height
+    return height, width
 
 
 @contextmanager

@@ -11,16 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from impasto.media.read import Picture, result_size
-from impasto.media.spans import WHOLE, Timed, TimeSpan
+from impasto.media.clips.spans import WHOLE, Timed, TimeSpan
+from impasto.media.pictures.read import Picture, result_size
+from impasto.size import Size
 
 if TYPE_CHECKING:
     import av
 
-Size = tuple[int, int]
-"""(width, height)"""
-
-THUMBNAIL_SIZE = (48, 32)
+THUMBNAIL_SIZE = (32, 48)
 FOR_EVER = 0
 
 
@@ -45,9 +43,9 @@ class Clip(ABC):
         return part
 
     def size_for(self, long_side: int | None, square_pixels: bool) -> Size:
-        width, height = self.size
+        height, width = self.size
         height = max(1, round(height / self.pixel_shape)) if square_pixels else height
-        return result_size((width, height), long_side) if long_side else (width, height)
+        return result_size((height, width), long_side) if long_side else (height, width)
 
     @abstractmethod
     def __iter__(self) -> Iterator["Frame | av.Packet[Any]"]:
@@ -64,5 +62,5 @@ class Clip(ABC):
         """One for each frame, in RGB."""
         for item in self:
             if isinstance(item, Timed):
-                small = item.picture.rgb.resize(THUMBNAIL_SIZE, Image.Resampling.BOX)
+                small = item.picture.rgb.resize(THUMBNAIL_SIZE[::-1], Image.Resampling.BOX)
                 yield Timed(np.asarray(small), item.start, item.duration)

@@ -11,11 +11,12 @@ import av
 
 from impasto.errors import OutputError, cause
 from impasto.files import Output, writing
-from impasto.media.animation_write import AnimationWriter, GifWriter
-from impasto.media.clips import ANIMATION_OUTPUTS
-from impasto.media.formats import FORMATS
-from impasto.media.frames import Clip
-from impasto.media.video_write import CONTAINERS, VideoWriter, even
+from impasto.media.clips.animation_write import AnimationWriter, GifWriter
+from impasto.media.clips.detect import ANIMATION_OUTPUTS
+from impasto.media.clips.frames import Clip
+from impasto.media.clips.video_write import CONTAINERS, VideoWriter, even
+from impasto.media.pictures.formats import FORMATS
+from impasto.size import spelled
 
 Writer = VideoWriter | GifWriter | AnimationWriter
 
@@ -98,7 +99,7 @@ class ClipOutput:
         if max(self.size) > longest_side:
             raise OutputError(
                 f"cannot write {self.path}: {name} holds {longest_side} px a side, not "
-                f"{self.size[0]} × {self.size[1]}; give a smaller --size"
+                f"{spelled(self.size)}; give a smaller --size"
             )
 
     def _writer(self, scratch: IO[bytes], stack: ExitStack) -> Writer:
@@ -126,8 +127,8 @@ class ClipOutput:
         warn = logging.getLogger("impasto").warning
         if self._codec.even_sides and even(self.size) != self.size:
             warn(
-                "%s is %d × %d, not %d × %d: players need even sides in %s",
-                *(self.path, *even(self.size), *self.size, self._codec.name),
+                "%s is %s, not %s: players need even sides in %s",
+                *(self.path, spelled(even(self.size)), spelled(self.size), self._codec.name),
             )
         if self._clip.transparent and not self._container.alpha_codec:
             warn("%s is laid on white; .webm, .mkv and .mov keep transparency", self.path)

@@ -6,9 +6,9 @@ from typing import IO, Any
 
 from PIL import GifImagePlugin, Image
 
-from impasto.media.animation_read import SHORTEST_MS, declare_alpha
-from impasto.media.formats import Format
-from impasto.media.frames import Frame
+from impasto.media.clips.animation_read import SHORTEST_MS, declare_alpha
+from impasto.media.clips.frames import Frame
+from impasto.media.pictures.formats import Format
 
 _CLEAR = 255
 _KEEP_FRAME, _CLEAR_FRAME = 1, 2

@@ -16,13 +16,13 @@ from av.video.reformatter import Colorspace, VideoReformatter
 from numpy.typing import NDArray
 from PIL import Image
 
-from impasto.media.animation_read import Animation, animation_format, check_whole, count_plays
-from impasto.media.frames import THUMBNAIL_SIZE, Clip, Frame
-from impasto.media.hdr import srgb_filter
-from impasto.media.read import MAX_PIXELS, Picture, read_picture
-from impasto.media.spans import Timed
-from impasto.media.video_open import check_frame_size, decoding, main_video, open_container
-from impasto.media.video_packets import read_packets
+from impasto.media.clips.animation_read import Animation, animation_format, check_whole, count_plays
+from impasto.media.clips.frames import THUMBNAIL_SIZE, Clip, Frame
+from impasto.media.clips.spans import Timed
+from impasto.media.clips.video_open import check_frame_size, decoding, main_video, open_container
+from impasto.media.clips.video_packets import read_packets
+from impasto.media.pictures.hdr import srgb_filter
+from impasto.media.pictures.read import MAX_PIXELS, Picture, read_picture
 
 _UNTAGGED = 2
 _MILLISECOND = Fraction(1, 1000)
@@ -55,7 +55,7 @@ class Video(Clip):
             first = next(frames)
         self._has_alpha = _has_alpha(first.format)
         self._turns = _turns_upright(first)
-        self.size = first.width, first.height
+        self.size = first.height, first.width
         self.pixel_shape = video.sample_aspect_ratio or self.pixel_shape
         if Image.Transpose.TRANSPOSE in self._turns:
             self.size, self.pixel_shape = self.size[::-1], 1 / self.pixel_shape
@@ -92,7 +92,9 @@ class Video(Clip):
         with decoding(self._path):
             for item in self.span.cut(self._timeline()):
                 if isinstance(item, Timed):
-                    small = reformat(item.picture, *THUMBNAIL_SIZE, "rgb24", interpolation="AREA")
+                    small = reformat(
+                        item.picture, *THUMBNAIL_SIZE[::-1], "rgb24", interpolation="AREA"
+                    )
                     image = _in_srgb(Image.fromarray(small.to_ndarray()), item.picture)
                     yield Timed(np.asarray(image), item.start, item.duration)
 

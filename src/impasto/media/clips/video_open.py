@@ -10,7 +10,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from impasto.errors import PictureError, cause
-from impasto.media.read import MAX_PIXELS
+from impasto.media.pictures.read import MAX_PIXELS
 
 _NAME_OTHER_FILES = "avisynth concat dash hls imf mlv sdp vapoursynth vobsub webm_dash_manifest"
 _DRAW_TEXT = "adf bin idf tty xbin"

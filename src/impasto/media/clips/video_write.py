@@ -9,8 +9,9 @@ import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import VideoReformatter
 
-from impasto.media.frames import Clip, Frame, Size
-from impasto.media.sound_write import add_sound
+from impasto.media.clips.frames import Clip, Frame
+from impasto.media.clips.sound_write import add_sound
+from impasto.size import Size
 
 _BT709, _LIMITED_RANGE = 1, 1
 
@@ -55,8 +56,8 @@ CONTAINERS = {
 
 
 def even(size: Size) -> Size:
-    width, height = (max(2, side // 2 * 2) for side in size)
-    return width, height
+    height, width = (max(2, side // 2 * 2) for side in size)
+    return height, width
 
 
 class VideoWriter:
@@ -70,7 +71,7 @@ class VideoWriter:
         )
         context: Any = self._video.codec_context
         self._video.time_base = context.time_base = clip.time_base
-        context.width, context.height = even(size) if codec.even_sides else size
+        context.height, context.width = even(size) if codec.even_sides else size
         context.pix_fmt = codec.layout
         context.sample_aspect_ratio = Fraction(1) if kind.square_pixels else clip.pixel_shape
         context.colorspace = context.color_primaries = context.color_trc = _BT709

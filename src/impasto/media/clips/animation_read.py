@@ -14,9 +14,9 @@ from PIL import Image, ImageSequence
 
 from impasto.errors import PictureError, cause
 from impasto.files import reading
-from impasto.media.frames import FOR_EVER, Clip, Frame
-from impasto.media.read import read_picture
-from impasto.media.spans import Timed
+from impasto.media.clips.frames import FOR_EVER, Clip, Frame
+from impasto.media.clips.spans import Timed
+from impasto.media.pictures.read import read_picture
 
 # Browsers show a frame that asks for less than the first for the second.
 SHORTEST_MS, _FALLBACK_MS = 11, 100
@@ -79,7 +79,7 @@ class Animation(Clip):
                 self._content = io.BytesIO(path.read_bytes())
             declare_alpha(self._content)
         first = next(iter(self))
-        self.size, self.rate = first.picture.rgb.size, 1 / first.duration
+        self.size, self.rate = first.picture.size, 1 / first.duration
         self.plays = count_plays(path)
 
     def __iter__(self) -> Iterator[Frame]:

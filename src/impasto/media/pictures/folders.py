@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from impasto.errors import PictureError, cause
-from impasto.media.formats import FORMATS
+from impasto.media.pictures.formats import FORMATS
 
 
 def find_pictures(folder: Path) -> list[Path]:

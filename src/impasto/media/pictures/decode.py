@@ -11,8 +11,9 @@ from typing import IO
 from PIL import Image, UnidentifiedImageError
 
 from impasto.errors import ImpastoError, PictureError, cause
-from impasto.media import boxes
-from impasto.media.formats import FORMATS, require_heic
+from impasto.media.pictures import boxes
+from impasto.media.pictures.formats import FORMATS, require_heic
+from impasto.size import Size
 
 MAX_PIXELS = 250_000_000
 # The key in `Image.info` for a picture's transfer and primaries, as ITU-T H.273 numbers them.
@@ -35,7 +36,7 @@ _VIDEO = re.compile(
 
 @dataclass(frozen=True)
 class Header:
-    size: tuple[int, int]
+    size: Size
     decode: Callable[[], Image.Image]
 
 
@@ -65,7 +66,7 @@ def read_header(file: IO[bytes], name: object) -> Header:
     return header
 
 
-def check_size(size: tuple[int, int], name: object) -> None:
+def check_size(size: Size, name: object) -> None:
     if size[0] * size[1] > MAX_PIXELS:
         raise _too_large(name, size[0] * size[1])
     if not size[0] * size[1]:
@@ -102,7 +103,7 @@ def _too_large(name: object, pixels: int) -> PictureError:
 def _by_pillow(file: IO[bytes], codes: tuple[int, int] | None = None) -> Header:
     image = Image.open(file, formats=_PILLOW_FORMATS)
     image.info[COLOUR_CODES] = codes
-    return Header(image.size, lambda: image)
+    return Header(image.size[::-1], lambda: image)
 
 
 def _png(file: IO[bytes]) -> Header:
@@ -140,13 +141,13 @@ def _heic(data: bytes) -> Header:
         )
         return image
 
-    return Header(heif.size, decode)
+    return Header(heif.size[::-1], decode)
 
 
 def _tiff(file: IO[bytes]) -> Header:
-    from impasto.media import tiff  # Its libraries are slow to import.
+    from impasto.media.pictures import tiff  # Its libraries are slow to import.
 
     page = tiff.first_page(file)
     if not tiff.is_beyond_pillow(page):
         return _by_pillow(file)
-    return Header((page.imagewidth, page.imagelength), lambda: tiff.decode_page(page))
+    return Header((page.imagelength, page.imagewidth), lambda: tiff.decode_page(page))

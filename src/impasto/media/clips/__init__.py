@@ -1,0 +1,1 @@
+"""Videos and animations, in and out."""

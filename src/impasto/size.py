@@ -1,0 +1,16 @@
+"""Sizes, which are (height, width) throughout. Pillow and OpenCV take them reversed."""
+
+Size = tuple[int, int]
+
+
+def scaled(size: Size, factor: float) -> Size:
+    return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
+
+
+def with_area(size: Size, area: float) -> Size:
+    return scaled(size, (area / (size[0] * size[1])) ** 0.5)
+
+
+def spelled(size: Size) -> str:
+    """Width first, as people write it."""
+    return f"{size[1]} × {size[0]}"
