@@ -18,6 +18,7 @@ from impasto.files import Output
 from impasto.networks.vgg import tensor_shapes
 from impasto.weights import backbone
 from impasto.weights.file import Stored, read_weights, write_weights
+from impasto.weights.hub import HOSTED, Hosted
 from impasto.weights.networks import shipped
 
 
@@ -111,7 +112,7 @@ def hub(monkeypatch, tmp_path, vgg19_bytes):
 def test_only_the_convolutions_are_downloaded_once_and_with_no_token(hub, monkeypatch, vgg19_bytes):
     size = 4 * 20_024_384
     checksum = hashlib.sha256(vgg19_bytes[-4000 - size : -4000]).hexdigest()
-    monkeypatch.setitem(backbone.HOSTED, "vgg19", backbone.Hosted("a/b", "main", checksum))
+    monkeypatch.setitem(HOSTED, "vgg19", Hosted("a/b", "main", checksum))
     hub.failures.append(503)
     heard = []
     for _ in range(2):
@@ -125,7 +126,7 @@ def test_only_the_convolutions_are_downloaded_once_and_with_no_token(hub, monkey
 
 
 def test_a_wrong_hash_is_not_cached(hub, monkeypatch, tmp_path):
-    monkeypatch.setitem(backbone.HOSTED, "vgg19", backbone.Hosted("a/b", "main", "0" * 64))
+    monkeypatch.setitem(HOSTED, "vgg19", Hosted("a/b", "main", "0" * 64))
     with pytest.raises(WeightsError, match="hash"):
         backbone.load_vgg("vgg19", CPU, torch.float32)
     assert not list((tmp_path / "cache").iterdir())

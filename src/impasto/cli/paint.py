@@ -29,7 +29,7 @@ _GROUPS = {
     "Optimising": "preset steps content_weight style_scale init preview_every optimizer rate "
     "smoothing scales style_loss content_layers style_layers",
     "Style swap": "inverse layer patch_size stride",
-    "Weights and hardware": "model backbone device precision tile",
+    "Weights and hardware": "model backbone dino device precision tile",
 }
 _EXAMPLES = {
     "me.jpg harvest": "A style from 'impasto styles'.",

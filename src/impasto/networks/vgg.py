@@ -53,6 +53,12 @@ def width(layer: str) -> int:
     return 3 if layer == PIXELS else WIDTHS[int(layer[4]) - 1]
 
 
+def standardised(pictures: Tensor) -> Tensor:
+    """In deviations from ImageNet's mean colour."""
+    mean, deviation = pictures.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+    return (pictures - mean.view(3, 1, 1)) / deviation.view(3, 1, 1)
+
+
 def _convolve(weight: Tensor, bias: Tensor, features: Tensor, padding: str) -> Tensor:
     if padding == "constant":
         return F.conv2d(features, weight, bias, padding=1).relu_()
@@ -74,8 +80,6 @@ class Vgg:
         self._weights, self._layout = weights, layout(name)
         self._layers: dict[str, Callable[[Tensor, str], Tensor]] = {}
         self._classic = False
-        self._mean = torch.tensor([0.485, 0.456, 0.406], device=device).view(1, 3, 1, 1)
-        self._deviation = torch.tensor([0.229, 0.224, 0.225], device=device).view(1, 3, 1, 1)
 
     @property
     def layer_names(self) -> list[str]:
@@ -108,8 +112,7 @@ class Vgg:
             each = [self(picture[None], layers, padding) for picture in pictures]
             return {layer: torch.cat([found[layer] for found in each]) for layer in layers}
         found = {PIXELS: pictures} if PIXELS in layers else {}
-        features = (pictures - self._mean) / self._deviation
-        features = channels_last(features.to(self._float))
+        features = channels_last(standardised(pictures).to(self._float))
         for name in self._layout:
             if len(found) == len(set(layers)):
                 break

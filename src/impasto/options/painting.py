@@ -38,7 +38,7 @@ Layers = Mapping[str, float] | Sequence[str]
 FileName = str | PathLike[str]
 
 MAX_SIDE = 65_535
-FILE_OPTIONS = ("model", "init", "backbone")
+FILE_OPTIONS = ("model", "init", "backbone", "dino")
 META_NETWORKS = ("meta", "liu", "shen")
 OPTIMISING = ("gatys", "partial", "swap")
 _TRAINED, _LAYERED, _SWAP = (
@@ -58,6 +58,12 @@ class HardwareOptions(TypedDict, total=False):
     ]
     backbone: Annotated[
         FileName, Option("vgg16", "VGG, by name or file.", text("vgg16|vgg19|FILE"))
+    ]
+
+
+class SeeingOptions(HardwareOptions, total=False):
+    dino: Annotated[
+        FileName, Option("dinov2-small", "DINOv2, by name or file.", text("dinov2-small|FILE"))
     ]
 
 
@@ -81,7 +87,7 @@ class ExportOptions(NetworkOptions, total=False):
     strength: Annotated[float, _STRENGTH]
 
 
-class StyleOptions(NetworkOptions, total=False):
+class StyleOptions(NetworkOptions, SeeingOptions, total=False):
     """What is settled when a style is prepared."""
 
     patches: Annotated[

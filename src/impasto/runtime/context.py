@@ -8,11 +8,12 @@ import numpy as np
 import torch
 
 from impasto.errors import WeightsError
+from impasto.networks.dino import Dino
 from impasto.networks.vgg import Vgg
 from impasto.options.painting import HardwareOptions
 from impasto.progress import OnProgress, ignore
 from impasto.runtime.devices import has_fast_bfloat16, has_fast_int8, pick_device
-from impasto.weights.backbone import load_vgg
+from impasto.weights.backbone import DINO, load_dino, load_vgg
 
 _ONE_THREAD = threading.RLock()
 
@@ -26,6 +27,7 @@ class Runtime:
     """Whether work that bears the rounding runs in 8 bits."""
     backbone: str = "vgg16"
     on_download: OnProgress = ignore
+    dino_source: str = DINO
 
     @staticmethod
     def of(options: HardwareOptions, on_download: OnProgress = ignore) -> "Runtime":
@@ -36,7 +38,14 @@ class Runtime:
         half = has_fast_bfloat16(device) if precision == "auto" else precision == "bfloat16"
         integers = precision == "auto" and has_fast_int8(device)
         dtype = torch.bfloat16 if half else torch.float32
-        return Runtime(device, dtype, integers, str(options["backbone"]), on_download)
+        return Runtime(
+            device,
+            dtype,
+            integers,
+            str(options["backbone"]),
+            on_download,
+            str(options.get("dino", DINO)),
+        )
 
     def vgg(self, floats: bool = False) -> Vgg:
         integers = self.integers and not floats
@@ -47,6 +56,9 @@ class Runtime:
         if self.backbone == "vgg19" or (vgg := self.vgg(floats)).name != "vgg16":
             raise WeightsError(f"cannot use {self.backbone}: trained networks need VGG-16")
         return vgg
+
+    def dino(self) -> Dino:
+        return load_dino(self.dino_source, self.device, self.dtype, self.on_download)
 
     def turn(self) -> AbstractContextManager[object]:
         """Held around work on the device: two threads at once on MPS end the process."""

@@ -1,46 +1,17 @@
-"""VGG's weights: from a local file, or from Hugging Face once and the cache after that."""
+"""VGG and DINOv2, each loaded once."""
 
-import hashlib
-import json
-import os
-from dataclasses import dataclass
 from functools import lru_cache
-from http import HTTPStatus
 from pathlib import Path
 
 import torch
-from torch import Tensor
 
-from impasto.errors import WeightsError, cause
-from impasto.files import Output, writing
-from impasto.networks.vgg import DEPTHS, Vgg, tensor_shapes
-from impasto.progress import OnProgress, Progress, ignore
-from impasto.weights.file import Stored, last_changed, read_safetensors, read_weights, write_weights
+from impasto.errors import WeightsError
+from impasto.networks import dino, vgg
+from impasto.progress import OnProgress, ignore
+from impasto.weights.file import last_changed
+from impasto.weights.hub import HOSTED, fetched, read_pretrained
 
-_CHUNK, _RETRIES = 4 << 20, 3
-
-
-@dataclass(frozen=True)
-class Hosted:
-    repository: str
-    revision: str
-    sha256: str | None
-    """Of the convolutions' bytes, which lie together in a file ten times their size."""
-
-
-HOSTED = {
-    "vgg16": Hosted(
-        "timm/vgg16.tv_in1k",
-        "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
-        "d649de3c8126095cbd4ddf98051ee4c6eb54127548e4623473d5a202c46418fe",
-    ),
-    "vgg19": Hosted("timm/vgg19.tv_in1k", "main", None),
-}
-
-
-def cache_folder() -> Path:
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("IMPASTO_CACHE") or caches / "impasto")
+DINO = "dinov2-small"
 
 
 def load_vgg(
@@ -49,85 +20,49 @@ def load_vgg(
     dtype: torch.dtype,
     integers: bool = False,
     on_progress: OnProgress = ignore,
-) -> Vgg:
+) -> vgg.Vgg:
     """`backbone` is vgg16, vgg19, or a safetensors file in torchvision's convention."""
-    path = cache_folder() / f"{backbone}.safetensors" if backbone in HOSTED else Path(backbone)
-    if backbone in HOSTED and not path.exists():
-        with writing(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-        output = Output(path).check()
-        write_weights(Stored("vgg", {}, _download(backbone, on_progress)), output)
-    return _load(path, last_changed(path), backbone in HOSTED, device, dtype, integers)
+    hosted = backbone in vgg.DEPTHS
+    path = fetched(backbone, vgg.tensor_shapes(backbone), on_progress) if hosted else Path(backbone)
+    return _vgg(path, last_changed(path), hosted, device, dtype, integers)
+
+
+def load_dino(
+    source: str, device: torch.device, dtype: torch.dtype, on_progress: OnProgress = ignore
+) -> dino.Dino:
+    """`source` is dinov2-small, or that model's safetensors file from Hugging Face."""
+    path = fetched(DINO, dino.tensor_shapes(), on_progress) if source == DINO else Path(source)
+    return _dino(path, last_changed(path), source == DINO, device, dtype)
 
 
 @lru_cache(maxsize=2)
-def _load(
+def _vgg(
     path: Path,
     changed: int | None,
     cached: bool,
     device: torch.device,
     dtype: torch.dtype,
     integers: bool,
-) -> Vgg:
+) -> vgg.Vgg:
     with torch.inference_mode(False):
-        if cached:
-            try:
-                tensors = read_weights(path, "vgg").tensors
-            except WeightsError as error:
-                raise WeightsError(f"{error.message}; delete it to download it again") from error
-        else:
-            tensors = {
-                k: t for k, t in read_safetensors(path)[0].items() if k.startswith("features.")
-            }
-            if not all(tensor.isfinite().all() for tensor in tensors.values()):
-                raise WeightsError(f"cannot read {path}: its contents are damaged (not finite)")
+        found = read_pretrained(path, cached, "vgg")
+        tensors = {name: t for name, t in found.items() if name.startswith("features.")}
         shapes = {name: tuple(tensor.shape) for name, tensor in tensors.items()}
-        for name in DEPTHS:
-            if shapes == tensor_shapes(name):
-                return Vgg(name, tensors, device, dtype, integers)
+        for name in vgg.DEPTHS:
+            if shapes == vgg.tensor_shapes(name):
+                return vgg.Vgg(name, tensors, device, dtype, integers)
     raise WeightsError(f"cannot use {path}: it is not VGG-16 or VGG-19 with torchvision's names")
 
 
-def _download(name: str, on_progress: OnProgress) -> dict[str, Tensor]:
-    from huggingface_hub import constants, hf_hub_url
-    from huggingface_hub.utils import http_backoff  # type: ignore[attr-defined]
-
-    hosted, data = HOSTED[name], bytearray()
-    url = hf_hub_url(hosted.repository, "model.safetensors", revision=hosted.revision)
-
-    def fetch(first: int, count: int) -> bytes:
-        """The file is public, so the user's token stays at home."""
-        headers = {"Range": f"bytes={first}-{first + count - 1}"}
-        timeout = constants.HF_HUB_DOWNLOAD_TIMEOUT
-        response = http_backoff(
-            "GET",
-            url,
-            headers=headers,
-            timeout=timeout,
-            max_retries=_RETRIES,
-            follow_redirects=True,
+@lru_cache(maxsize=2)
+def _dino(
+    path: Path, changed: int | None, cached: bool, device: torch.device, dtype: torch.dtype
+) -> dino.Dino:
+    with torch.inference_mode(False):
+        found, shapes = read_pretrained(path, cached, "dino"), dino.tensor_shapes()
+        if any(name not in found or found[name].shape != shapes[name] for name in shapes):
+            raise WeightsError(f"cannot use {path}: it is not DINOv2-small with the hub's names")
+        # Rounded as the cache is, so that a local file gives the same picture.
+        return dino.Dino(
+            {name: found[name].to(HOSTED[DINO].dtype) for name in shapes}, device, dtype
         )
-        if response.status_code != HTTPStatus.PARTIAL_CONTENT:
-            raise OSError(f"the server answered {response.status_code} {response.reason_phrase}")
-        return response.content
-
-    try:
-        length = int.from_bytes(fetch(0, 8), "little")
-        header = json.loads(fetch(8, length))
-        spans = {key: header[key]["data_offsets"] for key in tensor_shapes(name)}
-        start, end = min(spans.values())[0], max(spans.values())[1]
-        for first in range(start, end, _CHUNK):
-            data += fetch(8 + length + first, min(_CHUNK, end - first))
-            on_progress(Progress(f"Downloading {name}", len(data), end - start))
-    except Exception as error:  # The hub's client raises errors of several unrelated families.
-        raise WeightsError(
-            f"cannot download {name} from Hugging Face ({cause(error)}); "
-            "connect once, or pass --backbone FILE"
-        ) from error
-    if len(data) != end - start or hosted.sha256 not in (None, hashlib.sha256(data).hexdigest()):
-        raise WeightsError(f"the download of {name} is damaged (wrong hash); try again")
-    values = torch.frombuffer(data, dtype=torch.float32)
-    return {
-        key: values[(first - start) // 4 : (last - start) // 4].view(header[key]["shape"]).clone()
-        for key, (first, last) in spans.items()
-    }

@@ -26,6 +26,7 @@ KINDS = {
     "inverse": "an inverse network for style swap",
     "checkpoint": "a training checkpoint",
     "vgg": "a VGG backbone",
+    "dino": "DINOv2",
 }
 
 

@@ -1,0 +1,1 @@
+"""What is where, in a photo and in a painting, and which part suits which."""
