@@ -53,7 +53,7 @@ class Dino:
             tokens = self._block(f"encoder.layer.{number}", tokens)
             if number in _TAKEN:
                 taken.append(F.layer_norm(tokens[:, 1:], (WIDTH,)))
-        return torch.cat(taken, 2).unflatten(1, cells.shape[2:]).permute(0, 3, 1, 2)
+        return torch.cat(taken, 2).view(len(cells), *cells.shape[2:], -1).permute(0, 3, 1, 2)
 
     def _block(self, block: str, tokens: Tensor) -> Tensor:
         """The tokens stay in float32, and only what is added to them is rounded."""

@@ -55,7 +55,8 @@ def width(layer: str) -> int:
 
 def standardised(pictures: Tensor) -> Tensor:
     """In deviations from ImageNet's mean colour."""
-    mean, deviation = pictures.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+    mean = pictures.new_tensor([0.485, 0.456, 0.406])
+    deviation = pictures.new_tensor([0.229, 0.224, 0.225])
     return (pictures - mean.view(3, 1, 1)) / deviation.view(3, 1, 1)
 
 
