@@ -27,6 +27,7 @@ KINDS = {
     "checkpoint": "a training checkpoint",
     "vgg": "a VGG backbone",
     "dino": "DINOv2",
+    "probes": "probes on DINOv2",
 }
 
 

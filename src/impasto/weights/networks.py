@@ -1,7 +1,7 @@
 """Networks to and from their files."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import torch
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from impasto.networks.decoder import Decoder
 from impasto.networks.meta import MetaConfig, MetaNetwork
+from impasto.networks.probes import Probes
 from impasto.networks.style_model import ARCHITECTURES, StyleModel
 from impasto.networks.transformation import Learned, layers
 from impasto.ops.colour import Palette
@@ -53,6 +54,16 @@ def read_decoder(own: FileName | None, kind: str, device: torch.device) -> Decod
         decoder = Decoder()
     fill(decoder, stored, path)
     return decoder.to(device).requires_grad_(False)
+
+
+@cache
+def read_probes(path: Path, device: torch.device) -> Probes:
+    stored = read_weights(path, "probes")
+    # The network is kept, so it must not be made of inference tensors.
+    with rebuilding(path), torch.random.fork_rng([]), torch.inference_mode(False):
+        probes = Probes(**stored.config)
+        fill(probes, stored, path)
+        return probes.to(device).requires_grad_(False)
 
 
 def store_style(model: StyleModel) -> Stored:
