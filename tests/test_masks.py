@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 from support import CHURCH, gap, levels, sample_photo
 
 import impasto
@@ -73,3 +73,24 @@ def test_a_small_mask_saves_work_but_gives_the_same_paint(monkeypatch, options):
     )
     assert np.abs(levels(whole.crop(box)) - levels(masked.crop(box))).max() <= 1
     assert steps[True][-1].total < steps[None][-1].total
+
+
+@pytest.mark.parametrize("softness", [1, 3, 8])
+@pytest.mark.parametrize("feather", [6, 20])
+def test_a_soft_edge_fades_without_a_ring(softness, feather):
+    soft = band(40, 120).filter(ImageFilter.GaussianBlur(softness))
+    row = levels(*read_masks([soft], SIZE[::-1], feather))[0]
+    assert (np.diff(row) >= 0).all() and (row <= levels(soft)[0]).all()
+    assert row[100] == 255 and row[41] < levels(soft)[0, 41] - 10
+
+
+def test_a_feather_keeps_a_grey_masks_level(caplog):
+    grey = band(40, 120).point(lambda level: level and 100)
+    row = levels(*read_masks([grey], SIZE[::-1], feather=10))[0]
+    assert (row[:40] == 0).all() and 0 < row[42] < 50 and (row[60:] == 100).all()
+    assert not caplog.text
+
+
+def test_a_feather_wider_than_a_mask_gets_a_notice(caplog):
+    read_masks([band(0, 60), band(100, 104)], SIZE[::-1], feather=20)
+    assert "feather of 20 px is too wide" in caplog.text

@@ -1,5 +1,6 @@
 """Masks as the share that each style has of each pixel."""
 
+import logging
 import os
 from collections.abc import Sequence
 from functools import reduce
@@ -13,6 +14,7 @@ from impasto.size import Size, spelled
 
 # Fainter than this, a mask changes nothing that can be seen.
 _FAINTEST = 3
+_BAND = 32
 
 
 def read_masks(
@@ -29,11 +31,36 @@ def read_masks(
     cover = reduce(ImageChops.add, masks)
     blur = ImageFilter.GaussianBlur(min(feather, max(size)) / 2)
     if feather:
-        near_edge = ImageChops.subtract(cover, cover.filter(blur), scale=0.5)
-        cover = ImageChops.subtract(cover, near_edge)
+        cover = _faded_inwards(cover, blur)
+        if any(_peak(ImageChops.darker(cover, mask)) < _peak(mask) / 2 for mask in masks):
+            logging.getLogger("impasto").warning(
+                "a feather of %g px is too wide for the mask, so little or none of it is painted",
+                feather,
+            )
     if len(masks) == 1:
         return [cover]
     return _shared(cover, [mask.filter(blur) for mask in masks] if feather else masks)
+
+
+def _faded_inwards(mask: Image.Image, blur: ImageFilter.Filter) -> Image.Image:
+    """Each band of levels fades from its own outline, so that a soft edge leaves no ring."""
+    counts, faded = mask.histogram(), Image.new("L", mask.size)
+    # Bands that have the same outline are one.
+    floors = [
+        n
+        for n in range(0, 256, _BAND)
+        if not n or any(counts[max(_FAINTEST, n - _BAND + 1) : n + 1])
+    ]
+    for floor, ceiling in zip(floors, [*floors[1:], 255], strict=True):
+        inside = mask.point([255 * (n > max(floor, _FAINTEST - 1)) for n in range(256)])
+        fade = inside.filter(blur).point([max(0, 2 * n - 255) for n in range(256)])
+        band = mask.point([min(max(n, floor), ceiling) - floor for n in range(256)])
+        faded = ImageChops.add(faded, ImageChops.multiply(band, fade))
+    return faded
+
+
+def _peak(mask: Image.Image) -> int:
+    return int(np.asarray(mask).max())
 
 
 def _shared(cover: Image.Image, claims: Sequence[Image.Image]) -> list[Image.Image]:
