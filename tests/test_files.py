@@ -1,10 +1,12 @@
 """The one way to write, against a full disk, a kill and a rival."""
 
+import errno
 import os
 import resource
 import stat
 import subprocess
 import sys
+from itertools import count, repeat
 from pathlib import Path
 
 import pytest
@@ -125,3 +127,33 @@ def test_an_unwritable_folder_is_tried_once(monkeypatch):
     with pytest.raises(OutputError, match="Permission denied"):
         Output(Path("a.txt")).check()
     assert len(tries) == 1
+
+
+@pytest.mark.parametrize("numbers", [lambda: count(1), lambda: repeat(0), lambda: repeat(7)])
+def test_inputs_are_known_whatever_a_share_says_of_inodes(monkeypatch, numbers):
+    Path("a.jpg").write_bytes(b"the original")
+    Path("b.jpg").write_bytes(b"old")
+    Path("link.jpg").symlink_to("a.jpg")
+    real, inodes = os.stat, numbers()
+
+    def on_a_share(*arguments, **named):
+        mode, _, *rest = real(*arguments, **named)
+        return os.stat_result((mode, next(inodes), *rest))
+
+    monkeypatch.setattr(os, "stat", on_a_share)
+    inputs = Inputs(["a.jpg"])
+    for name in ("a.jpg", "link.jpg", f"../{Path.cwd().name}/a.jpg"):
+        with pytest.raises(OutputError, match="also an input"):
+            Output(Path(name), inputs).write(b"new")
+    Output(Path("b.jpg"), inputs).write(b"new")
+    assert contents() == {"a.jpg": b"the original", "link.jpg": b"the original", "b.jpg": b"new"}
+
+
+def test_a_share_that_refuses_chmod_still_gets_the_file(monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOTSUP, "Operation not supported")
+
+    Path("a.txt").write_bytes(b"old")
+    monkeypatch.setattr(os, "chmod", refuse)
+    Output(Path("a.txt")).write(b"new")
+    assert contents() == {"a.txt": b"new"}

@@ -6,6 +6,7 @@ import shutil
 import stat
 import sys
 import tempfile
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -43,15 +44,21 @@ class Inputs:
 
     def __init__(self, sources: Iterable[object] = ()) -> None:
         paths = filter(None, map(_path_of, sources))
-        self._known = {self._identity(path) for path in paths if os.path.exists(path)}
+        self._known = {mark for path in paths for mark in self._marks(path)}
 
     def __contains__(self, path: Path) -> bool:
-        return path.exists() and self._identity(path) in self._known
+        return not self._known.isdisjoint(self._marks(path))
 
     @staticmethod
-    def _identity(path: str | os.PathLike[str]) -> tuple[int, int]:
-        status = os.stat(path)
-        return status.st_dev, status.st_ino
+    def _marks(path: Path) -> list[object]:
+        """Any one tells the same file. A share's inode numbers may change, repeat or all be 0,
+        and its names may ignore case and how accents are composed."""
+        if not os.path.exists(path):
+            return []
+        status, real = os.stat(path), os.path.realpath(path)
+        state = status.st_size, status.st_mtime
+        marks: list[object] = [real, (unicodedata.normalize("NFC", real).casefold(), state)]
+        return [*marks, (status.st_dev, status.st_ino, state)] if status.st_ino else marks
 
 
 @dataclass(frozen=True)
@@ -179,7 +186,8 @@ def _take_permissions(name: str, old: os.stat_result) -> None:
         for owner in (-1, old.st_uid):
             with suppress(OSError):  # Only root may give a file away.
                 os.chown(name, owner, old.st_gid)
-    os.chmod(name, stat.S_IMODE(old.st_mode))
+    with suppress(OSError):  # Some shares set permissions themselves.
+        os.chmod(name, stat.S_IMODE(old.st_mode))
 
 
 @contextmanager
