@@ -6,6 +6,9 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+import imagecodecs
+import numpy as np
+import pillow_heif
 import pytest
 import torch
 from distributed import Client
@@ -14,11 +17,13 @@ from support import CAFE, CHURCH, gap, sample_photo, wait_until
 
 import impasto
 from impasto.files import exclusive
-from impasto.jobs import cluster, ledger
+from impasto.jobs import batch, cluster, ledger
+from impasto.media.pictures.read import read_picture
 from impasto.methods import meta
 from impasto.runtime.statistics import Statistics
 
 NAMES = ["a.jpg", "a.png", "deep/er/É.PNG"]
+LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
 @pytest.fixture
@@ -85,32 +90,35 @@ def test_inputs_survive_even_overwrite(cli, folder, style_file):
     assert gap(folder / "a.png", sample_photo()) == 0
 
 
+def start(stack, *words, stderr=subprocess.DEVNULL):
+    command = [sys.executable, "-m", *map(str, words)]
+    process = stack.enter_context(subprocess.Popen(command, stderr=stderr, text=True))
+    stack.callback(process.kill)
+    return process
+
+
+def start_scheduler(stack, folder):
+    described = folder / "scheduler.json"
+    process = start(stack, "dask", "scheduler", *LOCAL, "--port", 0, "--scheduler-file", described)
+    wait_until(lambda: described.exists() and described.read_text().endswith("}"))
+    return process, json.loads(described.read_text())["address"]
+
+
 def test_a_cluster_loses_nothing_when_a_worker_is_killed(cli, tmp_path, style_file):
     (tmp_path / "in").mkdir()
     for index in range(16):
         sample_photo((500 + index, 400)).save(tmp_path / f"in/{index:02}.jpg")
     (tmp_path / "in/bad.png").write_text("no")
     with ExitStack() as stack:
-
-        def start(*words, stderr=subprocess.DEVNULL):
-            process = stack.enter_context(
-                subprocess.Popen([sys.executable, "-m", *map(str, words)], stderr=stderr, text=True)
-            )
-            stack.callback(process.kill)
-            return process
-
-        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        described = tmp_path / "scheduler.json"
-        start("dask", "scheduler", *local, "--port", 0, "--scheduler-file", described)
-        wait_until(lambda: described.exists() and described.read_text().endswith("}"))
-        address = json.loads(described.read_text())["address"]
+        _, address = start_scheduler(stack, tmp_path)
         workers = [
-            start("dask", "worker", address, *local, "--nthreads", 1, "--no-nanny")
+            start(stack, "dask", "worker", address, *LOCAL, "--nthreads", 1, "--no-nanny")
             for _ in range(2)
         ]
         with Client(address) as client:
             client.wait_for_workers(2, 60)
         job = start(
+            stack,
             "impasto",
             "paint",
             "in",
@@ -221,3 +229,71 @@ def test_an_animation_in_a_folder_keeps_its_frames(cli, folder, style_file, tmp_
     first.save(folder / name, save_all=True, append_images=rest, duration=100)
     assert cli("paint", folder, style_file, "-o", "out").code == 0
     assert Image.open(tmp_path / "out" / name).n_frames == 3
+
+
+def test_a_failed_overwrite_leaves_the_old_results_done(cli, folder, style_file, monkeypatch):
+    command, replace = ["paint", folder, style_file, "-o", "out"], os.replace
+    assert "3 painted" in cli(*command).out
+
+    def full_disk(draft, target):
+        if target.suffix != ".json":
+            raise OSError(28, "No space left on device")
+        replace(draft, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", full_disk)
+        for strength in (0.5, 0.6):
+            assert "3 failed" in cli(*command, "--strength", strength, "--overwrite").out
+    assert "0 painted, 3 already done, 0 failed" in cli(*command).out
+    assert "3 painted" in cli(*command, "--strength", 0.5, "--overwrite").out
+    assert "3 failed" in cli(*command).out
+
+
+def test_ctrl_c_keeps_the_picture_that_was_finished(cli, folder, style_file, monkeypatch, tmp_path):
+    paint = batch._paint
+
+    def interrupted(pipeline, spec, item, source):
+        if item.name == NAMES[2]:
+            raise KeyboardInterrupt
+        return paint(pipeline, spec, item, source)
+
+    monkeypatch.setattr(batch, "_paint", interrupted)
+    assert cli("paint", folder, style_file, "-o", "out").code == 130
+    assert results(tmp_path / "out") == NAMES[:2]
+
+
+def test_every_kind_of_file_is_painted_or_counted(cli, folder, style_file, tmp_path):
+    for name in ("@eaDir/a.jpg/SYNOPHOTO_THUMB_M.jpg", "#recycle/b.jpg", "$RECYCLE.BIN/c.jpg"):
+        (folder / name).parent.mkdir(parents=True)
+        sample_photo().save(folder / name)
+    pillow_heif.from_pillow(sample_photo()).save(folder / "DSC1.HIF")
+    (folder / "a.jxl").write_bytes(imagecodecs.jpegxl_encode(np.asarray(sample_photo((20, 10)))))
+    sample_photo((30, 10)).save(folder / "a.jxl.png")
+    (folder / "DSC1.ARW").write_bytes(b"II*\0")
+    outcome = cli("paint", folder, style_file, "-o", "out")
+    assert outcome.out == "out: 6 painted, 0 already done, 0 failed, 2 passed over\n"
+    assert outcome.code == 0 and "camera raw" in outcome.err and "DSC1.ARW" in outcome.err
+    added = {"DSC1.HIF": (43, 61), "a.jxl.png": (10, 30), "a.jxl.png.png": (10, 20)}
+    assert results(tmp_path / "out") == sorted([*NAMES, *added])
+    assert {name: read_picture(tmp_path / "out" / name).size for name in added} == added
+    tally = impasto.paint_folder(folder, style_file, "out")
+    assert (tally.skipped, tally.passed_over) == (6, [folder / "DSC1.ARW", folder / "notes.txt"])
+
+
+def test_a_killed_scheduler_is_one_line(folder, style_file, tmp_path):
+    with ExitStack() as stack:
+        scheduler, address = start_scheduler(stack, tmp_path)
+        words = ["paint", folder, style_file, "-o", tmp_path / "out", "--cluster", address]
+        job = start(stack, "impasto", *words, stderr=subprocess.PIPE)
+        with Client(address) as client:
+            wait_until(
+                lambda: (
+                    client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)) == 3
+                )
+            )
+        scheduler.kill()
+        assert job.wait(60) == 1
+        message = (
+            f"impasto: the cluster at {address} failed: its scheduler is gone; run again to go on"
+        )
+        assert [line for line in job.stderr if "Waiting" not in line] == [message + "\n"]

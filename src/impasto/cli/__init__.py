@@ -10,7 +10,8 @@ import warnings
 from collections.abc import Sequence
 
 import click
-from PIL import Image
+import numpy as np
+from PIL import Image, PngImagePlugin
 
 from impasto.cli.console import Notices, say
 from impasto.cli.export import export
@@ -62,9 +63,13 @@ def run() -> None:
     """Sets up a process of its own, in ways that a library must not."""
     # Torch then asks Linux for huge pages, which saves page faults on a large picture.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # glibc reuses blocks up to the largest that it has seen freed, which saves more of them.
+    np.empty(33_000_000, np.uint8)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    logging.getLogger("distributed.client").disabled = True  # It logs a traceback for our errors.
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+    PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # For an animation's long XMP.
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
     if isinstance(sys.stdout, io.TextIOWrapper):  # Redirected on Windows, it has no α.

@@ -14,6 +14,7 @@ from impasto.errors import OptionError
 from impasto.files import default_name, output_for
 from impasto.jobs.spec import JobSpec
 from impasto.media.clips.detect import is_clip
+from impasto.media.pictures.raw import has_raw_name
 from impasto.media.pictures.read import read_picture, result_size
 from impasto.media.pictures.write import check_options, output_format, write_image
 from impasto.options.declare import declared, given_only, refuse
@@ -84,7 +85,9 @@ def paint(
 ) -> int:
     """Repaint PHOTO, a picture, folder or video, in STYLE, a painting, its name or a tuned file."""
     times = given_only({name: values.pop(name) for name in declared(TimeOptions)})
-    options, moving = parse_options(values), is_clip(photo, None if times else output)
+    options = parse_options(values)
+    # FFmpeg takes some raw files for videos.
+    moving = not has_raw_name(photo) and is_clip(photo, None if times else output)
     if not moving and photo.exists():
         refuse(times, "a folder" if photo.is_dir() else "a still picture")
     if preview_every is not None and (
@@ -100,6 +103,7 @@ def paint(
                 photo, styles, output, mask=mask, on_progress=show, **values
             )
         counts = f"{tally.painted} painted, {tally.skipped} already done, {tally.failed} failed"
+        counts += f", {len(tally.passed_over)} passed over" if tally.passed_over else ""
         click.echo(f"{click.format_filename(tally.folder)}: {counts}")
         return 1 if tally.failed else 0
     if moving:

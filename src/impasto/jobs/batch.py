@@ -3,8 +3,9 @@
 import io
 import logging
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.util import find_spec
@@ -102,10 +103,17 @@ def paint_here(
         yield from ((item, paint_item(prepare(), spec, item, data)) for item, data in work)
         return
     with ThreadPoolExecutor(2) as pool:
-
-        def beside(step: Callable[[Item, Any], object], states: Iterable[_State]) -> Iterator[Any]:
-            futures = (pool.submit(_attempt, step, state) for state in states)
-            return (future.result() for future, _ in pairwise(chain(futures, [None])) if future)
-
-        read = beside(partial(_read, spec), work)
-        yield from beside(_encode, (_attempt(partial(_paint, prepare(), spec), s) for s in read))
+        reads = (pool.submit(_attempt, partial(_read, spec), state) for state in work)
+        ahead = (future.result() for future, _ in pairwise(chain(reads, [None])) if future)
+        unwritten: deque[Future[Any]] = deque()
+        try:
+            for state in ahead:
+                painted = _attempt(partial(_paint, prepare(), spec), state)
+                unwritten.append(pool.submit(_attempt, _encode, painted))
+                if len(unwritten) > 1:
+                    yield unwritten[0].result()
+                    unwritten.popleft()
+        except KeyboardInterrupt:  # What is finished is still written.
+            yield from (future.result() for future in unwritten)
+            raise
+        yield from (future.result() for future in unwritten)

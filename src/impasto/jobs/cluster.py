@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from distributed import Client, KilledWorker, as_completed
+from distributed.comm.core import CommClosedError
 
 from impasto.errors import ClusterError, ImpastoError, cause
 from impasto.files import Output
@@ -104,7 +105,12 @@ def paint_on_cluster(
                 except KilledWorker:
                     yield item, ClusterError(f"cannot paint {item.source}: its workers died")
                 top_up()
-        except (OSError, CancelledError, ImportError) as error:
+        except Exception as error:
+            # Without its scheduler, the client raises errors of every type.
+            lost = client.status != "running" or isinstance(error, CommClosedError)
+            if not (lost or isinstance(error, OSError | CancelledError | ImportError)):
+                raise
+            reason = "its scheduler is gone" if lost else cause(error)
             raise ClusterError(
-                f"the cluster at {address} failed: {cause(error)}; run again to go on"
+                f"the cluster at {address} failed: {reason}; run again to go on"
             ) from error

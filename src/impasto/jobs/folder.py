@@ -11,7 +11,9 @@ from impasto.files import Inputs, Output, exclusive, reading, writing
 from impasto.jobs import ledger
 from impasto.jobs.batch import Item, paint_here
 from impasto.jobs.spec import JobSpec, digest
-from impasto.media.pictures.folders import find_pictures
+from impasto.media.pictures.folders import find_files
+from impasto.media.pictures.formats import FORMATS
+from impasto.media.pictures.raw import ADVICE, has_raw_name, raw_error
 from impasto.progress import OnProgress, Progress
 
 
@@ -21,6 +23,8 @@ class Tally:
     painted: int = 0
     skipped: int = 0
     errors: list[ImpastoError] = field(default_factory=list)
+    passed_over: list[Path] = field(default_factory=list)
+    """Raw files, whatever else is no picture, and linked folders."""
 
     @property
     def failed(self) -> int:
@@ -35,18 +39,16 @@ def paint_folder(
     cluster: str | None,
     on_progress: OnProgress,
 ) -> Tally:
-    if target.exists() and (not target.is_dir() or target.samefile(source)):
+    if target.exists() and (not target.is_dir() or target in Inputs([source])):
         raise OutputError(f"cannot write to {target}: it must be a folder other than the input")
     if cluster:
         require("--cluster", "cluster", "distributed")
-    paths = [path for path in find_pictures(source) if not ledger.is_result(path, source)]
-    if not paths:
-        raise PictureError(f"cannot paint {source}: it holds no picture")
+    paths, others = _sources(source)
     inputs, spec = Inputs([*paths, *spec.inputs()]), spec.settled()
     for style in spec.styles:
         if isinstance(style, str) and spec.options["method"] != "dumoulin":
             digest(Path(style))  # A mistyped style must not leave an empty folder behind.
-    records, tally = ledger.Ledger(target, spec), Tally(target)
+    records, tally = ledger.Ledger(target, spec), Tally(target, passed_over=others)
     checked: set[Path] = set()
 
     def fail(error: ImpastoError) -> None:
@@ -65,9 +67,7 @@ def paint_folder(
         return found
 
     def pending() -> Iterator[tuple[Item, bytes]]:
-        for path in paths:
-            # A result keeps its source's whole name, so two can never collide.
-            name = f"{path.relative_to(source)}{'.png' if spec.options['bits'] == 16 else ''}"
+        for path, name in _result_names(paths, source, spec.options["bits"]):
             try:
                 with reading(path), enough_memory():
                     data = path.read_bytes()
@@ -102,3 +102,31 @@ def paint_folder(
             done, total = tally.painted + tally.failed, max(1, len(paths) - tally.skipped)
             on_progress(Progress("Painting the folder", done, total))
     return tally
+
+
+def _sources(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The pictures to paint, and the files that are passed over."""
+    pictures, others = find_files(folder)
+    paths = [path for path in pictures if not ledger.is_result(path, folder)]
+    raw = [*filter(has_raw_name, others)]
+    if not paths:
+        raise (
+            raw_error(raw[0])
+            if raw
+            else PictureError(f"cannot paint {folder}: it holds no picture")
+        )
+    if raw:
+        which = f"{raw[0]} and {len(raw) - 1} more" if raw[1:] else raw[0]
+        logging.getLogger("impasto").warning("passing over camera raw (%s); %s", which, ADVICE)
+    return paths, others
+
+
+def _result_names(paths: list[Path], folder: Path, bits: int) -> Iterator[tuple[Path, str]]:
+    """Each keeps its source's whole name, and adds .png if that format cannot be written."""
+    names = [f"{path.relative_to(folder)}{'.png' * (bits == 16)}" for path in paths]
+    taken = {name.casefold() for name in names}
+    for path, name in zip(paths, names, strict=True):
+        if Path(name).suffix.lower() not in FORMATS:
+            while (name := f"{name}.png").casefold() in taken:
+                pass
+        yield path, name

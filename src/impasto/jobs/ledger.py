@@ -20,10 +20,12 @@ def _entry(root: Path, name: Path) -> Path:
 
 def _record(root: Path, name: Path) -> dict[str, object]:
     """The entry of a result that is still as it was written; otherwise nothing."""
-    with suppress(OSError, ValueError, TypeError, KeyError, PictureError):
-        record: dict[str, object] = json.loads(_entry(root, name).read_bytes())
-        if (root / name).is_file() and record["result"] == digest(root / name):
-            return record
+    with suppress(OSError, ValueError, TypeError, KeyError, AttributeError, PictureError):
+        entry = json.loads(_entry(root, name).read_bytes())
+        found = digest(root / name) if (root / name).is_file() else None
+        for record in (entry, entry.get("replaces")):
+            if record["result"] == found:
+                return {key: value for key, value in record.items() if key != "replaces"}
     return {}
 
 
@@ -47,12 +49,14 @@ class Ledger:
         )
 
     def note(self, name: Path, source_digest: str, data: bytes) -> None:
+        """Before the result is written. In case that fails, the one in its place stays known."""
         record = {
             "format": 2,
             "version": __version__,
             "order": self._orders[2],
             "source": source_digest,
             "result": hashlib.sha256(data).hexdigest(),
+            "replaces": _record(self._root, name),
         }
         entry = Output(_entry(self._root, name), within=self._root)
         entry.write(json.dumps(record).encode())

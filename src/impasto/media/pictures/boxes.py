@@ -24,8 +24,8 @@ def colour_codes(data: bytes) -> tuple[int, int] | None:
     meta = _meta(data)
     if b"pitm" not in meta:
         return None
-    parts = dict(_boxes(meta.get(b"iprp", b"")))
-    properties = dict(enumerate(_boxes(parts.get(b"ipco", b"")), 1))
+    parts = dict(boxes(meta.get(b"iprp", b"")))
+    properties = dict(enumerate(boxes(parts.get(b"ipco", b"")), 1))
     main = int.from_bytes(meta[b"pitm"][4:])
     for item, index in _associations(_Fields(parts.get(b"ipma", b""))):
         kind, body = properties.get(index, (b"", b""))
@@ -34,7 +34,7 @@ def colour_codes(data: bytes) -> tuple[int, int] | None:
     return None
 
 
-def _boxes(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+def boxes(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     fields = _Fields(data)
     while (start := fields.tell()) + 8 <= len(data):
         size, kind = fields.number(4), fields.read(4)
@@ -45,7 +45,7 @@ def _boxes(data: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 
 def _meta(data: bytes) -> dict[bytes, bytes]:
-    return dict(_boxes(next((body[4:] for kind, body in _boxes(data) if kind == b"meta"), b"")))
+    return dict(boxes(next((body[4:] for kind, body in boxes(data) if kind == b"meta"), b"")))
 
 
 def _extent_ends(iloc: _Fields) -> Iterator[int]:

@@ -1,18 +1,19 @@
 """Choosing a decoder by a file's first bytes, and saying why when none will do."""
 
 import io
+import logging
 import re
-import struct
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
 
 from PIL import Image, UnidentifiedImageError
 
 from impasto.errors import ImpastoError, PictureError, cause
-from impasto.media.pictures import boxes
+from impasto.media.pictures import boxes, jpeg, png
 from impasto.media.pictures.formats import FORMATS, require_heic
+from impasto.media.pictures.raw import RAW_START, has_raw_name, raw_error
 from impasto.size import Size
 
 MAX_PIXELS = 250_000_000
@@ -24,9 +25,10 @@ _PILLOW_FORMATS = list(dict.fromkeys(f.name for f in FORMATS.values() if f.name 
 _AVIF = re.compile(rb"....ftyp(avi[fs]|m[is]f1(....){1,6}avi[fs])", re.DOTALL)
 _HEIC = re.compile(rb"....ftyp(he[iv][cxms]|m[is]f1)", re.DOTALL)
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_PNG = b"\x89PNG"
+_PNG, _JPEG, _PSD = b"\x89PNG", b"\xff\xd8\xff", b"8BPS"
+_JXL = (b"\xff\x0a", b"\0\0\0\x0cJXL ")
 _VIDEO = re.compile(
-    rb"....(ftyp(?!crx |M4A )|moov|mdat|wide)"  # MP4, MOV and 3GP, but not Canon's raw or sound
+    rb"....(ftyp(?!M4A )|moov|mdat|wide)"  # MP4, MOV and 3GP, but not sound
     rb"|\x1aE\xdf\xa3|RIFF....AVI |FLV\x01|OggS|YUV4MPEG|DKIF"
     rb"|\x30\x26\xb2\x75|\x06\x0e\x2b\x34|\0\0\x01[\xb3\xba]"  # WMV, MXF and MPEG
     rb"|(....)?G(.{187}|.{191})G(.{187}|.{191})G",  # TS and MTS
@@ -47,6 +49,9 @@ def read_header(file: IO[bytes], name: object) -> Header:
     file.seek(0)
     if not head:
         raise PictureError(f"cannot read {name}: the file is empty")
+    # Some services give a JPEG under its raw file's name.
+    if RAW_START.match(head) or (has_raw_name(name) and not head.startswith((_JPEG, _PNG))):
+        raise raw_error(name)
     if _AVIF.match(head):
         header = _avif(file.read())
     elif _HEIC.match(head):
@@ -55,7 +60,13 @@ def read_header(file: IO[bytes], name: object) -> Header:
     elif _VIDEO.match(head) and not head.startswith(b"GIF8"):
         raise PictureError(f"cannot read {name}: it is a video, and a picture is needed here")
     elif head.startswith(_TIFF):
-        header = _tiff(file)
+        header = _tiff(file, name)
+    elif head.startswith(_JXL):
+        header = _jxl(file.read(), name)
+    elif head.startswith(_PSD):
+        header = _psd(file, head, name)
+    elif head.startswith(_JPEG):
+        header = _jpeg(file)
     else:
         header = _png(file) if head.startswith(_PNG) else _by_pillow(file)
     check_size(header.size, name)
@@ -101,21 +112,35 @@ def _too_large(name: object, pixels: int) -> PictureError:
 
 
 def _by_pillow(file: IO[bytes], codes: tuple[int, int] | None = None) -> Header:
-    image = Image.open(file, formats=_PILLOW_FORMATS)
+    image = Image.open(file, formats=[*_PILLOW_FORMATS, "PSD"])
     image.info[COLOUR_CODES] = codes
     return Header(image.size[::-1], lambda: image)
 
 
+def _jpeg(file: IO[bytes]) -> Header:
+    header = _by_pillow(file)
+
+    def decode() -> Image.Image:
+        image = header.decode()
+        try:
+            image.load()
+        except OSError:
+            file.seek(0)
+            with suppress(OSError):
+                if whole := jpeg.decode_unended(file.read(), len(image.getbands())):
+                    return whole
+            raise
+        return image
+
+    return Header(header.size, decode)
+
+
 def _png(file: IO[bytes]) -> Header:
     """Pillow skips the cICP chunk, and widens deep grey with alpha out of its profile's reach."""
-    codes, grey_with_alpha, start = None, False, 8
-    while file.seek(start) and len(chunk := file.read(18)) == 18 and chunk[4:8] != b"IDAT":
-        length, kind = struct.unpack_from(">I4s", chunk)
-        if kind == b"cICP":
-            codes = chunk[9], chunk[8]
-        grey_with_alpha |= kind == b"IHDR" and chunk[17] == 4
-        start += length + 12
-    header = _by_pillow(file, codes)
+    heads = {chunk.kind: chunk.head for chunk in png.chunks(file)}
+    codes = (heads[b"cICP"][1], heads[b"cICP"][0]) if b"cICP" in heads else None
+    header = _by_pillow(png.without_long_texts(file), codes)
+    grey_with_alpha = heads[b"IHDR"][9] == 4
     return Header(header.size, lambda: header.decode().convert("LA")) if grey_with_alpha else header
 
 
@@ -144,10 +169,57 @@ def _heic(data: bytes) -> Header:
     return Header(heif.size[::-1], decode)
 
 
-def _tiff(file: IO[bytes]) -> Header:
+def _tiff(file: IO[bytes], name: object) -> Header:
     from impasto.media.pictures import tiff  # Its libraries are slow to import.
 
-    page = tiff.first_page(file)
-    if not tiff.is_beyond_pillow(page):
-        return _by_pillow(file)
-    return Header((page.imagelength, page.imagewidth), lambda: tiff.decode_page(page))
+    page, count = tiff.main_page(file, name)
+    if tiff.is_beyond_pillow(page):
+        header = Header((page.imagelength, page.imagewidth), lambda: tiff.decode_page(page))
+    else:
+        header = _by_pillow(tiff.starting_at(page, file))
+    which = "first" if page.index == 0 else "main one"
+    return _noting(header, count > 1, f"{name} has {count} pages, and gives only the {which}")
+
+
+def _jxl(data: bytes, name: object) -> Header:
+    from impasto.media.pictures import jxl
+
+    found = jxl.describe(data)
+    if found.ink:
+        raise PictureError(f"cannot read {name}: it is JPEG XL in CMYK; save it as TIFF")
+
+    def decode() -> Image.Image:
+        image = jxl.decode(data, found)
+        image.info[COLOUR_CODES] = found.codes
+        return image
+
+    check_size(found.size, name)
+    if original := jxl.recompressed_jpeg(data):
+        return _jpeg(io.BytesIO(original))
+    header = _noting(
+        Header(found.size, decode), found.animated, f"{name} gives only its first frame"
+    )
+    return _noting(header, found.profile_lost, f"{name} is taken as sRGB: its profile is not read")
+
+
+def _psd(file: IO[bytes], head: bytes, name: object) -> Header:
+    from impasto.media.pictures import psd
+
+    document = psd.read_document(head)
+    if document.mode and document.bits in (8, 16):
+        return Header(document.size, lambda: psd.decode_document(file, document))
+    if document.bits > 8:
+        raise PictureError(
+            f"cannot read {name}: it is a {document.bits}-bit Photoshop file; save it as TIFF"
+        )
+    return _by_pillow(file)
+
+
+def _noting(header: Header, needed: bool, notice: str) -> Header:
+    """The notice comes with the pixels, and not when only the size is asked for."""
+
+    def decode() -> Image.Image:
+        logging.getLogger("impasto").warning("%s", notice)
+        return header.decode()
+
+    return Header(header.size, decode) if needed else header

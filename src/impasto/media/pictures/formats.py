@@ -29,8 +29,9 @@ FORMATS = {
     ".bmp": Format("BMP", False, dpi=True),
     ".gif": Format("GIF", True, 65535),
     ".avif": Format("AVIF", True, 16384, settings={"quality": 90, "speed": 8}),
-    **dict.fromkeys((".heic", ".heif"), _HEIF),
+    **dict.fromkeys((".heic", ".heif", ".hif"), _HEIF),
 }
+READ_ONLY = (".jxl", ".psd", ".psb")
 
 
 def require_heic(purpose: str) -> None:

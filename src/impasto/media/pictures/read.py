@@ -11,12 +11,13 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageCms, ImageOps, ImageStat
+from PIL import Image, ImageCms, ImageStat
 
 from impasto.errors import OptionError, PictureError
 from impasto.media.pictures.arrays import TorchTensor, from_array, from_tensor
 from impasto.media.pictures.decode import COLOUR_CODES, check_size, decoding, read_header
 from impasto.media.pictures.decode import MAX_PIXELS as MAX_PIXELS
+from impasto.media.pictures.exif import implied_profile, upright
 from impasto.media.pictures.hdr import HLG, PQ, srgb_filter
 from impasto.size import Size
 
@@ -129,8 +130,8 @@ def _open_at_once(path: str | os.PathLike[str], flags: int) -> int:
 def _as_shown(image: Image.Image) -> Picture:
     image.load()
     dpi, profile, codes = _dpi(image), image.info.get("icc_profile"), image.info.get(COLOUR_CODES)
-    ImageOps.exif_transpose(image, in_place=True)
-    image = _eight_bit(image)
+    profile = profile or (None if codes else implied_profile(image))
+    image = _eight_bit(upright(image))
     alpha = None
     if image.has_transparency_data:
         image = image.convert("LA" if image.mode in ("1", "L", "LA", "La") else "RGBA")

@@ -1,6 +1,9 @@
-"""The TIFF files that Pillow misreads or refuses: deep, planar, or with extra channels."""
+"""A TIFF file's main page, and those that Pillow misreads: deep, planar or with more channels."""
 
+import io
+import struct
 from contextlib import suppress
+from itertools import chain, islice
 from typing import IO, Any
 
 import imagecodecs
@@ -9,6 +12,8 @@ import tifffile
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, RESUNIT
+
+from impasto.media.pictures.raw import raw_error
 
 _MODES: dict[int, str] = {
     PHOTOMETRIC.MINISWHITE: "L",
@@ -19,18 +24,45 @@ _MODES: dict[int, str] = {
 }
 _UNITS_PER_INCH: dict[int, float] = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54}
 _STRIP_PIXELS = 2**22
+_THUMBNAIL_SIDE = 320
 
 
-def first_page(file: IO[bytes]) -> tifffile.TiffPage:
-    """The header, if all the pixels that it points to are in the file."""
+def main_page(file: IO[bytes], name: object) -> tuple[tifffile.TiffPage, int]:
+    """The first that is no thumbnail, if all its pixels are in the file; and how many there are."""
     tiff = tifffile.TiffFile(file, name="picture")
     if not tiff.pages:
         raise EOFError("the file ends early")
-    page = tiff.pages.first
+    found = [tiff.pages.first]
+    with suppress(Exception):  # Damage further on leaves the pages before it.
+        for other in chain(tiff.pages.first.pages or [], islice(tiff.pages, 1, None)):
+            found.append(other.aspage())
+    sensor = PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW
+    if any("DNGVersion" in page.tags or page.photometric in sensor for page in found):
+        raise raw_error(name)
+    pages = [page for page in found if not (page.is_reduced or page.is_mask)]
+    pages = pages or [max(found, key=lambda page: page.size)]
+    page = pages[1] if pages[1:] and _is_thumbnail(*pages[:2]) else pages[0]
     ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
     if max(ends, default=0) > tiff.filehandle.size:
         raise EOFError("the file ends early")
-    return page
+    return page, len(pages)
+
+
+def _is_thumbnail(small: tifffile.TiffPage, large: tifffile.TiffPage) -> bool:
+    """Not every writer marks one."""
+    scale = small.imagewidth / large.imagewidth
+    same_shape = abs(scale * large.imagelength - small.imagelength) <= 2
+    return same_shape and scale <= 0.5 and max(small.shaped[2:4]) <= _THUMBNAIL_SIDE
+
+
+def starting_at(page: tifffile.TiffPage, file: IO[bytes]) -> IO[bytes]:
+    """The file with that page as its first. Pillow cannot seek to one that lies within another."""
+    if page.offset == page.parent.pages.first.offset:
+        return file
+    file.seek(0)
+    data, layout = bytearray(file.read()), page.parent.tiff
+    struct.pack_into(layout.offsetformat, data, layout.offsetsize, page.offset)
+    return io.BytesIO(data)
 
 
 def is_beyond_pillow(page: tifffile.TiffPage) -> bool:
