@@ -125,3 +125,16 @@ def test_a_folder_takes_styles_that_are_not_files(painter, photo, tmp_path):
 def test_a_prepared_painter_refuses_what_is_settled(painter, photo):
     with pytest.raises(OptionError, match=r"^keep_color does not apply to a prepared painter"):
         painter(photo, keep_color="sqrt")
+
+
+@pytest.mark.parametrize("name", ["strength", "size", "mask", "invert_mask", "feather"])
+def test_prepare_points_to_the_painters_call(name):
+    with pytest.raises(
+        OptionError, match=rf"^{name} belongs to the painter's call.*photo, {name}="
+    ):
+        impasto.prepare(CHURCH, **{name: 1})
+
+
+def test_an_option_that_the_call_lacks_is_not_blamed_on_the_method(photo):
+    with pytest.raises(OptionError, match=r"^dpi does not apply to paint\(\)"):
+        impasto.paint(photo, CHURCH, dpi=300)

@@ -1,3 +1,4 @@
+import asyncio
 import http.client
 import io
 import json
@@ -108,3 +109,17 @@ def test_the_export_paints_like_the_preview_without_patches(colours):
     preview = workspace.preview(controls.model_copy(update={"patches": False}))
     painted = run_onnx(workspace.onnx(controls, ignore).data, sample_photo((300, 200)))
     assert gap(painted, Image.open(io.BytesIO(preview.data))) < 2
+
+
+def test_an_abandoned_upload_raises_nothing():
+    app, sent = create_app("127.0.0.1", HardwareOptions()), []
+    scope = {"type": "http", "method": "POST", "path": "/api/pictures", "query_string": b""}
+
+    async def gone():
+        return {"type": "http.disconnect"}
+
+    async def send(message):
+        sent.append(message)
+
+    asyncio.run(app(scope | {"headers": [(b"host", b"127.0.0.1")], "scheme": "http"}, gone, send))
+    assert sent[0]["status"] == 400 and b"abandoned" in sent[1]["body"]

@@ -4,6 +4,7 @@ import argparse
 import shutil
 import subprocess
 import sys
+import threading
 import webbrowser
 from contextlib import suppress
 from functools import partial
@@ -50,7 +51,8 @@ def main():
         url = f"http://127.0.0.1:{server.server_port}/"
         print(f"The page is at {url} (Ctrl-C stops it)", flush=True)
         if not arguments.no_browser:
-            webbrowser.open(url)
+            # A text browser returns only when it is closed.
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         with suppress(KeyboardInterrupt):
             server.serve_forever()
 

@@ -1,7 +1,7 @@
 """What Python users call. Torch is imported only once there is something to paint."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypeVar, Unpack, cast
 
@@ -15,7 +15,7 @@ from impasto.media.clips.detect import clip_suffix, is_one_frame
 from impasto.media.clips.spans import TimeSpan
 from impasto.media.pictures.read import Source, read_picture
 from impasto.media.pictures.write import check_options
-from impasto.options.declare import declared, parse, refuse
+from impasto.options.declare import declared, flag_name, given_only, parse, refuse
 from impasto.options.painting import (
     ExportOptions,
     FileName,
@@ -29,6 +29,7 @@ from impasto.options.painting import (
     parse_options,
 )
 from impasto.progress import OnProgress, ignore
+from impasto.runtime import forks  # noqa: F401  It must see any fork from here on.
 
 if TYPE_CHECKING:
     from impasto.pipeline import Pipeline
@@ -67,7 +68,11 @@ def prepare(
     style: Styles, *, on_progress: OnProgress = ignore, **options: Unpack[StyleOptions]
 ) -> Painter:
     """Encode a style, or a list of styles to blend, once for many photos."""
-    spec = JobSpec(_listed(style), parse_options(options, StyleOptions))
+    for name in given_only(options):
+        if name in (*declared(ResultOptions), "mask"):
+            call = f"prepare(style)(photo, {name}=...)"
+            raise OptionError(f"{flag_name(name)} belongs to the painter's call, as in {call}")
+    spec = JobSpec(_listed(style), _parsed(options, StyleOptions, "prepare()"))
     return Painter(spec.prepare(on_progress), on_progress)
 
 
@@ -80,7 +85,7 @@ def paint(
     **options: Unpack[PaintOptions],
 ) -> Image.Image:
     """Repaint a photo in a style: a painting, a tuned file or a network, or a list of them."""
-    spec = JobSpec(_listed(style), parse_options(options, PaintOptions), _listed(mask))
+    spec = JobSpec(_listed(style), _parsed(options, PaintOptions, "paint()"), _listed(mask))
     picture = read_picture(photo)
     return spec.prepare(on_progress).paint(picture, spec.masks, on_progress).image()
 
@@ -97,7 +102,7 @@ def paint_folder(
     **options: Unpack[FileOptions],
 ) -> folder.Tally:
     """Paint every picture under `source` that is not done yet. A bad one does not stop the rest."""
-    spec = JobSpec(_listed(style), parse_options(options), _listed(mask))
+    spec = JobSpec(_listed(style), _parsed(options, FileOptions, "a folder"), _listed(mask))
     target = Path(output or default_name([source, *spec.styles[:1]], ""))
     return folder.paint_folder(Path(source), target, spec, overwrite, cluster, on_progress)
 
@@ -117,7 +122,7 @@ def paint_video(
     times = parse(TimeOptions, {name: given.pop(name, None) for name in ("start", "end")}, "")
     if times["end"] is not None and times["end"] <= (times["start"] or 0):
         raise OptionError("--end must be later than --start")
-    spec = JobSpec(_listed(style), parse_options(given), _listed(mask))
+    spec = JobSpec(_listed(style), _parsed(given, FileOptions, "a video"), _listed(mask))
     if spec.options["patches"]:
         raise OptionError("--patches does not apply to a video, where they would flicker")
     default = default_name([source, *spec.styles[:1]], clip_suffix(Path(source)))
@@ -129,9 +134,11 @@ def paint_video(
         refuse(sorted(changed_options(spec.options).keys() & for_files), "a video")
     require("painting a video", "video", "av", "cv2")
     from impasto.jobs.video import paint_clip, paint_frame
+    from impasto.runtime.context import torch_defaults
 
     work = paint_frame if still else paint_clip
-    return work(Path(source), target, spec, on_progress, TimeSpan.of(**times))
+    with torch_defaults():
+        return work(Path(source), target, spec, on_progress, TimeSpan.of(**times))
 
 
 def export_onnx(
@@ -144,14 +151,22 @@ def export_onnx(
 ) -> Path:
     """Write a style as one small ONNX network, and return its path. With keep_color cholesky or
     sqrt, its strokes are made for the colours of `photo`."""
-    spec = JobSpec(_listed(style), parse_options(options, ExportOptions))
+    spec = JobSpec(_listed(style), _parsed(options, ExportOptions, "an export"))
     target = output_for(output, default_name(spec.styles[:1], ".onnx"), [photo, *spec.inputs()])
     if target.path.suffix.lower() != ".onnx":
         raise OutputError(f"cannot write {target.path}: its name must end in .onnx")
     require("exporting", "onnx", "onnx")
     from impasto.jobs.export import export
+    from impasto.runtime.context import torch_defaults
 
-    return target.write(export(spec, photo, on_progress))
+    with torch_defaults():
+        return target.write(export(spec, photo, on_progress))
+
+
+def _parsed(given: Mapping[str, object], allowed: type, call: str) -> FileOptions:
+    """An option that the call has under no method is not the method's fault."""
+    refuse((name for name in given_only(given) if name not in declared(allowed)), call)
+    return parse_options(given, allowed)
 
 
 def _listed(value: T | Sequence[T] | None) -> list[T]:

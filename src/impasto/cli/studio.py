@@ -1,5 +1,6 @@
 """`impasto studio`."""
 
+import threading
 import webbrowser
 
 import click
@@ -40,5 +41,6 @@ def studio(host: str, port: int, browser: bool, **values: object) -> None:
         url = f"http://{address}:{listener.getsockname()[1]}/"
         click.echo(f"The studio is at {url} (Ctrl-C stops it)")
         if browser:
-            webbrowser.open(url)
+            # A text browser returns only when it is closed.
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         serve(listener, host, hardware)

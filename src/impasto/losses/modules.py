@@ -12,7 +12,7 @@ from impasto.networks.vgg import CONTENT_LAYER, STYLE_SHARES, Vgg
 from impasto.ops.resample import resize, size_of
 from impasto.options.declare import weighted_layers
 from impasto.options.painting import FileName, Layers, StyleLossName, parse_options
-from impasto.runtime.context import Runtime
+from impasto.runtime.context import Runtime, torch_defaults
 from impasto.samples import find_style
 from impasto.styles import StyleBlend, read_painting
 
@@ -35,9 +35,11 @@ class StyleLoss(nn.Module):
         super().__init__()
         given = {"style_loss": style_loss, "style_layers": style_layers, "style_scale": style_scale}
         self._options = parse_options(given | {"method": "gatys", "backbone": backbone})
-        self._painting = read_painting(find_style(painting), torch.device("cpu"))
+        with torch_defaults():
+            self._painting = read_painting(find_style(painting), torch.device("cpu"))
         self._terms: dict[tuple[int, torch.device], list[Term]] = {}
 
+    @torch_defaults()
     def forward(self, pictures: Tensor) -> Tensor:
         pictures, options = _batch(pictures), self._options
         vgg, layers = _vgg(pictures, options["backbone"]), weighted_layers(options["style_layers"])
@@ -66,8 +68,10 @@ class ContentLoss(nn.Module):
         if isinstance(photo, Tensor) and photo.ndim == 4:
             self._photos = _batch(photo.detach())
         else:
-            self._photos = to_tensor(read_picture(photo).on_white())
+            with torch_defaults():
+                self._photos = to_tensor(read_picture(photo).on_white())
 
+    @torch_defaults()
     def forward(self, pictures: Tensor) -> Tensor:
         pictures, layer = _batch(pictures), self._layer
         if len(self._photos) not in (1, len(pictures)):

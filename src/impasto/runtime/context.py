@@ -1,10 +1,10 @@
 """The device, the number types and VGG, settled once for a painter or a training run."""
 
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 
 from impasto.errors import WeightsError
@@ -13,9 +13,46 @@ from impasto.networks.vgg import Vgg
 from impasto.options.painting import HardwareOptions
 from impasto.progress import OnProgress, ignore
 from impasto.runtime.devices import has_fast_bfloat16, has_fast_int8, pick_device
+from impasto.runtime.forks import inherited_torch
 from impasto.weights.backbone import DINO, load_dino, load_vgg
 
 _ONE_THREAD = threading.RLock()
+
+
+class _Float32:
+    """Torch's default type is the whole process's, so the last thread to leave puts it back."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._hosts = threading.Lock(), 0, torch.float32
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._hosts = torch.get_default_dtype()
+            self._users += 1
+            torch.set_default_dtype(torch.float32)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users and self._hosts != torch.float32:
+                torch.set_default_dtype(self._hosts)
+
+
+_FLOAT32 = _Float32()
+
+
+@contextmanager
+def torch_defaults() -> Iterator[None]:
+    """Torch as it starts, whatever type, device or autocast the host program has chosen."""
+    if inherited_torch():
+        torch.set_num_threads(1)  # A fork has none of OpenMP's threads, and would wait for them.
+    with _FLOAT32, ExitStack() as stack:
+        for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps")):
+            stack.enter_context(torch.autocast(kind, enabled=False))
+        if torch.get_default_device().type != "cpu":  # This slows every call a little.
+            stack.enter_context(torch.device("cpu"))
+        yield
 
 
 @dataclass(frozen=True)
@@ -31,9 +68,6 @@ class Runtime:
 
     @staticmethod
     def of(options: HardwareOptions, on_download: OnProgress = ignore) -> "Runtime":
-        # glibc reuses blocks up to the largest that it has seen freed, and otherwise gets fresh
-        # pages for each tensor, which costs a third of a picture's time.
-        np.empty(33_000_000, np.uint8)
         device, precision = pick_device(options["device"]), options["precision"]
         half = has_fast_bfloat16(device) if precision == "auto" else precision == "bfloat16"
         integers = precision == "auto" and has_fast_int8(device)
@@ -60,6 +94,8 @@ class Runtime:
     def dino(self) -> Dino:
         return load_dino(self.dino_source, self.device, self.dtype, self.on_download)
 
-    def turn(self) -> AbstractContextManager[object]:
-        """Held around work on the device: two threads at once on MPS end the process."""
-        return _ONE_THREAD if self.device.type == "mps" else nullcontext()
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Held around work on the device. Two threads at once on MPS end the process."""
+        with _ONE_THREAD if self.device.type == "mps" else nullcontext(), torch_defaults():
+            yield

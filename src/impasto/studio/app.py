@@ -12,6 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
+from starlette.requests import ClientDisconnect
 
 from impasto.errors import ImpastoError
 from impasto.options.painting import HardwareOptions
@@ -65,6 +66,7 @@ _REFUSALS: dict[type[Exception], tuple[int, Callable[[Exception], str]]] = {
     ValidationError: (400, _invalid),
     RequestValidationError: (400, _invalid),
     GoneError: (404, lambda _: "The studio no longer has that. Choose the picture again."),
+    ClientDisconnect: (400, lambda _: "The upload was abandoned."),
     TooLargeError: (413, _sentence),
     BusyError: (429, lambda _: "The studio is busy. Try again in a moment."),
 }
