@@ -1,6 +1,7 @@
 """Files that released versions wrote still open whole."""
 
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from impasto.samples import PHOTOS
 from impasto.weights.file import read_weights
 
 OLD = Path(__file__).parent / "stored" / "0.4.0"
+LAST = OLD.with_name("0.5.0")
 # Each run was made with these and `--steps 2`; Johnson's also with `--trust 0.5`.
 RUNS = {"johnson": [CHURCH], "dumoulin": [CHURCH, CAFE]}
 SETTINGS = ["--photos", PHOTOS, "--crop", 32, "--patch", 24, "--width", 2, "--workdir", "work"]
@@ -36,8 +38,8 @@ FOLDERS = {
 
 @pytest.fixture
 def resume(cli, tmp_path):
-    def run(name, *more):
-        shutil.copytree(OLD / name, tmp_path, dirs_exist_ok=True)
+    def run(name, *more, release=OLD):
+        shutil.copytree(release / name, tmp_path, dirs_exist_ok=True)
         return cli("train", name, *more, *SETTINGS, "-o", "net.safetensors", "--steps", 3)
 
     return run
@@ -64,10 +66,32 @@ def test_old_weights_paint_what_they_did(name, style, options):
 def test_an_old_run_resumes_under_its_own_settings(resume, tmp_path, name):
     assert resume(name, *RUNS[name]).code == 0
     before, after = checkpoint(OLD / name), checkpoint(tmp_path)
-    known = {"paintings": after.config["paintings"], "edge_weight": 0.0}
-    assert after.config == known | before.config | {"paintings": known["paintings"]}
+    checksum = zlib.crc32(b"".join(path.read_bytes() for path in RUNS[name]))
+    paintings = f"{len(RUNS[name])} files ({checksum:08x})"
+    assert after.config == before.config | {"paintings": paintings, "edge_weight": 0.0}
     assert after.record["step"] == 3
     assert torch.equal(after.tensors["loss/style"][:2], before.tensors["loss/style"])
+
+
+def test_a_run_of_the_last_release_resumes(resume, tmp_path):
+    outcome = resume("johnson", CHURCH, "--optimizer", "adam", release=LAST)
+    assert outcome.code == 0, outcome.err
+    before, after = checkpoint(LAST / "johnson"), checkpoint(tmp_path)
+    assert after.config == before.config
+    assert (after.record["run"], after.record["step"]) == (before.record["run"], 3)
+    assert torch.equal(after.tensors["loss/style"][:2], before.tensors["loss/style"])
+    assert after.tensors["optimiser/0/0/step"] == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("default", []), ("masked", ["--mask", "mask.png", "--feather", 3])]
+)
+def test_a_folder_of_the_last_release_is_done(cli, tmp_path, name, options):
+    shutil.copytree(LAST / "folder", tmp_path, dirs_exist_ok=True)
+    command = ["paint", "photos", "harvest", *options, "-o", name]
+    assert "0 painted, 1 already done, 0 failed" in cli(*command).out
+    assert cli(*command, "--seed", 1).refused("--overwrite")
+    assert gap(tmp_path / name / "coffee.png", LAST / "folder" / name / "coffee.png") == 0
 
 
 def test_an_old_run_still_refuses_other_settings_and_paintings(resume, tmp_path):

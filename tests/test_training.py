@@ -57,6 +57,9 @@ def test_a_blank_photo_does_not_end_a_run(cli, tmp_path, trainer):
     Image.new("RGB", (64, 64), "black").save(tmp_path / "blank/night.png")
     outcome = cli("train", *trainer, "--photos", "blank", "--steps", 2, "-o", "net")
     assert outcome.code == 0, outcome.err
+    saved = state("net")
+    assert saved.record["step"] == 2 and (saved.tensors["loss/style"] > 0).tolist() == [True] * 2
+    assert all(tensor.isfinite().all() for tensor in saved.tensors.values())
 
 
 def test_the_window_makes_each_item_once_and_stays_bounded():
