@@ -4,7 +4,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from support import CAFE, CHURCH, sample_photo
+
+import impasto
 
 ROOT = Path(__file__).parents[1]
 
@@ -38,3 +41,14 @@ def test_the_references_examples_run(example, tmp_path, monkeypatch):
     exec(examples[example], {})
     written = [["out.png", "painted/a.jpg", "painted.mp4", "wave.onnx"], ["mine.safetensors"]]
     assert all(Path(name).stat().st_size for name in written[example])
+
+
+def test_the_guides_onnx_example_paints_a_phone_photo_upright(style_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    impasto.export_onnx(style_file, "wave.onnx")
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    sample_photo((60, 40)).save("photo.jpg", exif=exif)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guide.md").read_text("utf-8"), re.S)
+    exec(next(example for example in examples if "onnxruntime" in example), {})
+    assert Image.open("out.png").size == (40, 60)
