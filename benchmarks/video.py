@@ -14,7 +14,7 @@ from measure import PAINTING, PHOTO, describe_machine
 from PIL import Image
 
 import impasto
-from impasto.jobs.frame_painter import LOOKAHEAD, FramePainter
+from impasto.jobs.frame_painter import FramePainter
 from impasto.jobs.spec import JobSpec
 from impasto.media.clips.video_read import open_clip
 from impasto.media.pictures.read import Picture
@@ -40,8 +40,7 @@ def report_flicker(name, frames, flows):
     steady = FramePainter(JobSpec([PAINTING], parse_options({"patches": False})).prepare())
     painter = impasto.prepare(PAINTING, patches=False)
     alone = [np.asarray(painter(frame)) for frame in frames]
-    pictures = [Picture(Image.fromarray(frame)) for frame in frames]
-    steadied = [steady(p, ahead=pictures[n + 1 :][:LOOKAHEAD]) for n, p in enumerate(pictures)]
+    steadied = [steady(Picture(Image.fromarray(frame))) for frame in frames]
     explained = [gap(b, a, flow) < 8 for (a, b), flow in zip(pairwise(frames), flows, strict=True)]
 
     def flicker(clip):

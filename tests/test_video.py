@@ -7,7 +7,6 @@ import pytest
 from PIL import Image, ImageDraw
 from support import gap, levels, sample_photo
 
-from impasto.jobs import frame_painter
 from impasto.jobs.frame_painter import FramePainter
 from impasto.media.pictures.hdr import BT2020, HLG, PQ
 from impasto.media.pictures.read import Picture
@@ -101,7 +100,7 @@ def test_an_animated_gif_stays_animated(cli, tmp_path, style_file):
 @pytest.mark.parametrize("suffix", ["mp4", "mkv"])
 def test_a_truncated_clip_leaves_no_file(cli, tmp_path, style_file, suffix):
     path = tmp_path / f"a.{suffix}"
-    with av.open(path, "w", options={"movflags": "faststart"}) as output:
+    with av.open(path, "w", options={"movflags": "faststart"} if suffix == "mp4" else {}) as output:
         video = output.add_stream("libx264", 10, width=32, height=32)
         for pixels in np.random.default_rng(0).integers(0, 255, (30, 32, 32, 3), np.uint8):
             output.mux(video.encode(av.VideoFrame.from_ndarray(pixels)))
@@ -160,20 +159,19 @@ def test_a_fast_thing_leaves_no_trail(painter):
     assert abs(after - clean) < 0.25 * abs(before - clean)
 
 
-def panning(ball):
-    scene, frames = sample_photo((700, 400)), []
-    for n in range(9):
-        frames.append(frame := scene.crop((3 * n, n, 3 * n + 640, n + 360)))
-        if ball:
-            ImageDraw.Draw(frame).circle((30 + 70 * n, 60), 6, "cyan")
-    return [Picture(frame) for frame in frames]
-
-
-@pytest.mark.parametrize(("ball", "count"), [(False, 3), (True, 9)])
-def test_frames_that_motion_explains_are_not_painted_anew(painter, monkeypatch, ball, count):
-    frames, every, skipping = panning(ball), *(FramePainter(painter._pipeline) for _ in range(2))
-    wanted, calls, composite = [every(frame) for frame in frames], [], frame_painter.composite
-    monkeypatch.setattr(frame_painter, "composite", lambda *a: calls.append(a) or composite(*a))
-    found = [skipping(frame, ahead=frames[n + 1 : n + 4]) for n, frame in enumerate(frames)]
-    assert len(calls) == count
-    assert max(map(gap, found, wanted)) <= (0 if ball else 6)
+def test_every_frame_shows_its_own_counter_and_ball(cli, style_file):
+    """A stripe for the counter, which changes once, and a ball that is in one frame alone."""
+    scene, shots = sample_photo((640, 400), "rocket"), []
+    for n in range(7):
+        shots.append(shot := scene.copy())
+        shot.paste("black" if n < 3 else "white", (40, 40, 46, 60))
+        if n == 2:
+            ImageDraw.Draw(shot).circle((520, 60), 7, "white")
+        shot.putpixel((n, 399), (0, 255, 0))  # Or the writers would merge equal frames.
+    shots[0].save("a.png", save_all=True, append_images=shots[1:], duration=40)
+    assert cli("paint", "a.png", style_file, "-o", "out.mp4").code == 0
+    found = np.array([levels(frame).mean(2) for _, frame in frames("out.mp4")])
+    stripe, ball = found[:, 42:58, 41:45].mean((1, 2)), found[:, 57:63, 517:523].mean((1, 2))
+    assert stripe[3:].min() > stripe[:3].max() + 60
+    assert np.ptp(stripe[:3]) < 15
+    assert ball[2] > np.delete(ball, 2).max() + 40

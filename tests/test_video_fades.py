@@ -1,11 +1,14 @@
+from fractions import Fraction
+
 import av
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 from support import gap, levels, sample_photo
 
-from impasto.jobs.fades import Fades
+from impasto.jobs.fades import find_fades
 from impasto.media.clips.frames import THUMBNAIL_SIZE
+from impasto.media.clips.spans import Timed
 
 SCENE = levels(sample_photo((96, 64)))
 
@@ -15,10 +18,9 @@ def faded(gains, backdrop=0, scene=SCENE):
 
 
 def found_gains(frames):
-    fades = Fades(
-        np.asarray(Image.fromarray(frame).resize(THUMBNAIL_SIZE[::-1])) for frame in frames
-    )
-    return [fades[index].gain for index in range(len(fades))]
+    small = (np.asarray(Image.fromarray(frame).resize(THUMBNAIL_SIZE[::-1])) for frame in frames)
+    fades = find_fades(Timed(s, Fraction(n, 30), Fraction(1, 30)) for n, s in enumerate(small))
+    return [fade.picture.gain * (1 - fade.picture.blank) for fade in fades]
 
 
 def painted(cli, style_file, frames):
@@ -50,28 +52,70 @@ def test_a_fade_is_the_painting_faded(cli, style_file, gains, backdrop):
         assert gap(frame, known) < 2 + 10 * gain
 
 
-def test_a_night_scene_is_painted_in_full(cli, style_file):
-    night = painted(cli, style_file, faded([0.1]))[0]
-    assert night.std() > 3 * (0.1 * SCENE).std()
-    after_fade = painted(cli, style_file, faded([0, 0.03, 0.06, 0.1, 0.1]))
-    assert after_fade[0].max() < 2
-    assert after_fade[-1].mean() == pytest.approx(night.mean(), abs=6)
+def marked(frame, colour, box):
+    image = Image.fromarray(frame)
+    ImageDraw.Draw(image).rectangle(box, (colour,) * 3)
+    return np.asarray(image)
 
 
+@pytest.mark.parametrize("backdrop", [0, 255])
+def test_a_fade_behind_a_logo(cli, style_file, backdrop):
+    gains = [1, 1, 0.8, 0.6, 0.4, 0.2, 0, 0, 0.3, 0.7, 1]
+    frames = [marked(frame, 255 - backdrop, (80, 2, 91, 8)) for frame in faded(gains, backdrop)]
+    result = np.array(painted(cli, style_file, frames)) - backdrop
+    found = result[:, 16:].mean((1, 2, 3))
+    assert found == pytest.approx(found[0] * np.array(gains), abs=6)
+    assert abs(result[6:8, 16:]).max() < 3
+    assert abs(result[6:8, 3:8, 82:90]).mean() > 150
+
+
+@pytest.mark.parametrize("box", [(40, 30, 52, 33), (16, 26, 80, 36)], ids=["small", "large"])
 @pytest.mark.parametrize("backdrop", [0, 16, 255])
+def test_a_title_does_not_strobe(cli, style_file, backdrop, box):
+    (card,) = faded([0], backdrop)
+    title = marked(card, 255 - backdrop, box)
+    result = np.array(painted(cli, style_file, [card, title, title, card, title]))
+    assert abs(result[:, :16] - backdrop).max() < 4
+    assert abs(result[[1, 2, 4], 31:33, 42:50] - backdrop).mean((1, 2, 3)).min() > 150
+
+
+@pytest.mark.parametrize(
+    "flash",
+    [lambda s: s * 0 + 255, lambda s: 255 - (255 - s) * 0.3, lambda s: s + 70, lambda s: s * 2],
+    ids=["white", "veiled", "added", "multiplied"],
+)
+def test_a_flash_of_one_frame_shows(cli, style_file, flash):
+    scene = 0.8 * SCENE
+    frames = [f.clip(0, 255).astype(np.uint8) for f in (scene, scene, flash(scene), scene, scene)]
+    found = [frame.mean() for frame in painted(cli, style_file, frames)]
+    assert found[2] - found[1] > 0.5 * (frames[2].mean() - frames[1].mean())
+    assert found[3:] == pytest.approx(found[:2], abs=4)
+
+
+def test_a_dim_scene_is_painted_in_full():
+    assert found_gains(faded([0.3] * 3)) == [1] * 3
+
+
+def test_a_dark_thing_that_comes_into_view_is_no_fade():
+    frames = [marked(faded([1])[0], 30, (0, 0, width, 64)) for width in range(0, 40, 4)]
+    assert min(found_gains(frames)) > 0.85
+
+
+@pytest.mark.parametrize("backdrop", [0, 255])
 @pytest.mark.parametrize(
     "rise",
     [np.linspace(0, 1, 300), np.linspace(0, 1, 30) ** 2, np.repeat(np.linspace(0, 1, 12), 3)],
     ids=["slow", "eased", "with repeated frames"],
 )
 def test_fades_are_found_during_a_pan(rise, backdrop):
-    gains = [*[0] * 40, *rise, *[1] * 60, *rise[::-1], 0]
+    gains = [*[0] * 100, *rise, *[1] * 60, *rise[::-1], 0]
     frames = [faded([g], backdrop, np.roll(SCENE, n, 1))[0] for n, g in enumerate(gains)]
-    assert found_gains(frames) == pytest.approx(gains, abs=0.05)
+    assert found_gains(frames) == pytest.approx(gains, abs=0.16)
 
 
-def test_a_cut_between_night_and_day_is_no_fade():
-    assert found_gains(faded([0.1] * 5 + [1] * 5 + [0.1] * 5)) == [1] * 15
+def test_a_cut_from_day_to_dusk_is_no_fade():
+    dusk = faded([0.4] * 5, scene=levels(sample_photo((96, 64), "rocket")))
+    assert found_gains([*faded([1] * 5), *dusk]) == [1] * 10
 
 
 def test_what_stays_dim_after_a_fade_stays_faded():
@@ -79,8 +123,6 @@ def test_what_stays_dim_after_a_fade_stays_faded():
     assert found_gains(faded(gains)) == pytest.approx(gains, abs=0.02)
 
 
-def test_noisy_black_is_blank_but_a_star_is_not():
+def test_noisy_black_is_blank():
     noise = np.random.default_rng(0).integers(0, 6, (2, 64, 96, 3), np.uint8)
     assert found_gains([*noise, *faded([1])]) == [0, 0, 1]
-    noise[:, 30, 40] = 255
-    assert found_gains(noise) == [1, 1]

@@ -14,8 +14,9 @@ from PIL import Image
 from support import gap, levels, sample_photo
 
 import impasto
-from impasto.errors import OutputError, PictureError
+from impasto.errors import OutOfMemoryError, OutputError, PictureError
 from impasto.jobs import frame_painter
+from impasto.media.clips import memory, video_read
 from impasto.media.clips.detect import clip_suffix, is_clip
 from impasto.media.clips.video_read import open_clip
 from impasto.options.declare import TIME
@@ -30,9 +31,13 @@ def write(path, images, codec="libx264", layout="yuv420p", rate=10, times=None, 
     with av.open(path, "w", more.get("format")) as output:
         width, height = images[0].size
         video = output.add_stream(
-            codec, rate, more.get("options", {"crf": "10"}), width=width, height=height
+            codec,
+            rate,
+            more.get("options", {"crf": "10"} if "lib" in codec else {}),
+            width=width,
+            height=height,
         )
-        video.pix_fmt, video.bit_rate = layout, more.get("bit_rate", 0)
+        video.codec_context.pix_fmt, video.codec_context.bit_rate = layout, more.get("bit_rate", 0)
         extra = more.get("prepare", lambda *_: None)(output, video) or []
         packets = []
         for index, image in enumerate(images):
@@ -49,10 +54,10 @@ def write(path, images, codec="libx264", layout="yuv420p", rate=10, times=None, 
 
 
 def tone(stream, seconds, start=0, loud_for=None):
-    time = np.arange(round(seconds * stream.rate)) / stream.rate
+    time = np.arange(round(seconds * stream.codec_context.rate)) / stream.codec_context.rate
     wave = np.sin(time * 2 * np.pi * 440) / 2 * (time < (loud_for or seconds))
     frame = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "flt", "mono")
-    frame.sample_rate, frame.pts = stream.rate, start * stream.rate
+    frame.sample_rate, frame.pts = stream.codec_context.rate, start * stream.codec_context.rate
     return [*stream.encode(frame), *stream.encode(None)]
 
 
@@ -69,7 +74,7 @@ def decoded(path):
 def heard(path):
     with av.open(path) as clip:
         sound = np.concatenate([frame.to_ndarray()[0] for frame in clip.decode(audio=0)])
-        return sound, clip.streams.audio[0].rate
+        return sound, clip.streams.audio[0].codec_context.rate
 
 
 @pytest.fixture
@@ -104,6 +109,82 @@ def test_every_display_matrix(tmp_path, convert, matrix, turn):
     )
     expected = PHOTO if turn is None else PHOTO.transpose(turn)
     assert gap(decoded(convert(path, "mp4"))[1][1], expected) < 8
+
+
+def with_clean_aperture(path, width, height, across, down):
+    """Adds the box to the sample entry. The header comes last, so no offset moves."""
+    data = bytearray(path.read_bytes())
+    box = struct.pack(">I4s8i", 40, b"clap", width, 1, height, 1, across, 1, down, 1)
+    at = data.index(b"avcC") - 4
+    for parent in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1"):
+        size = data.rindex(parent, 0, at) - 4
+        struct.pack_into(">I", data, size, struct.unpack_from(">I", data, size)[0] + len(box))
+    path.write_bytes(data[:at] + box + data[at:])
+    return path
+
+
+@pytest.mark.parametrize("angle", [0, 90])
+def test_a_crop_in_the_container_comes_before_the_turn(tmp_path, convert, angle):
+    framed = Image.new("RGB", (96, 64), "lime")
+    framed.paste(PHOTO, (24, 4))
+    path = write(
+        tmp_path / "a.mov", [framed] * 2, prepare=lambda _, v: v.set_display_rotation(angle)
+    )
+    result = decoded(convert(with_clean_aperture(path, 64, 48, 8, -4), "mp4"))[1][1]
+    assert gap(result, PHOTO.rotate(angle, expand=True)) < 8
+    assert av.logging.get_level() is None
+
+
+def test_a_crop_in_matroska(tmp_path):
+    path = write(tmp_path / "a.mkv", [PHOTO] * 2)
+    display_unit, crop_left = b"\x54\xb2\x81\x04", b"\x54\xcc\x81\x10"
+    path.write_bytes(path.read_bytes().replace(display_unit, crop_left, 1))
+    assert gap(pictures(path)[0].rgb, PHOTO.crop((16, 0, 64, 48))) < 8
+
+
+@pytest.mark.parametrize(("code", "name"), [(8, "YCgCo"), (10, "constant-lum"), (14, "ICtCp")])
+def test_a_colour_matrix_that_ffmpeg_lacks_is_named(tmp_path, convert, code, name):
+    tag = {8: "YCgCo", 10: "bt2020c", 14: "ICtCp"}[code]
+    path = write(tmp_path / "a.mp4", [PHOTO] * 2, options={"x264-params": f"colormatrix={tag}"})
+    with pytest.raises(PictureError, match=f"colours are coded as {name}"):
+        convert(path, "mp4")
+
+
+def test_tags_need_not_be_utf8(tmp_path, convert):
+    def tag(output, video):
+        output.metadata["title"] = video.metadata["title"] = "cafe!"
+
+    path = write(tmp_path / "a.mkv", [PHOTO] * 2, prepare=tag)
+    path.write_bytes(path.read_bytes().replace(b"cafe!", b"caf\xe9!"))
+    assert len(decoded(convert(path, "mp4"))) == 2
+
+
+@pytest.mark.parametrize("suffix", ["webp", "apng", "avif"])
+def test_an_animation_too_long_for_memory_is_not_painted(tmp_path, convert, monkeypatch, suffix):
+    path = write(tmp_path / "a.mp4", [PHOTO] * 20)
+    monkeypatch.setattr(memory, "free_memory", lambda: 20 * 64 * 48 * 4)
+    assert len(pictures(convert(path, "gif"))) == 20
+    monkeypatch.delattr(frame_painter, "composite")
+    with pytest.raises(OutOfMemoryError, match="its 20 frames of 64 × 48 need"):
+        convert(path, suffix)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_limit_on_address_space_counts():
+    code = """import resource, psutil
+from impasto.media.clips.memory import free_memory
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 10**8,) * 2)
+print(free_memory())"""
+    assert int(subprocess.check_output([sys.executable, "-c", code])) == pytest.approx(1e8, 0.05)
+
+
+def test_a_decoder_without_memory_does_not_blame_the_file(tmp_path, convert, monkeypatch):
+    def fail(*_):
+        raise av.MemoryError(12, "Cannot allocate memory")
+
+    monkeypatch.setattr(video_read, "_in_srgb", fail)
+    with pytest.raises(OutOfMemoryError):
+        convert(write(tmp_path / "a.mp4", [PHOTO] * 2), "webp")
 
 
 def cutout(hidden):
@@ -195,7 +276,9 @@ def test_an_anamorphic_clip_keeps_its_shape(tmp_path, convert, suffix):
     path = write(tmp_path / "a.mp4", [PHOTO.resize((160, 96))] * 2, prepare=stretch)
     with av.open(convert(path, suffix)) as result:
         video = result.streams.video[0]
-        shape = Fraction(video.width, video.height) * (video.sample_aspect_ratio or 1)
+        shape = Fraction(video.codec_context.width, video.codec_context.height) * (
+            video.sample_aspect_ratio or 1
+        )
     # H.264 needs an even height.
     assert shape == (Fraction(160, 80) if suffix == "mkv" else Fraction(160, 81))
 
@@ -339,8 +422,10 @@ def test_odd_sides_lose_a_pixel_in_h264_only(tmp_path, convert, caplog, suffix):
     path = write(tmp_path / "a.mkv", [PHOTO.resize((65, 47))] * 2, layout="yuv444p")
     with av.open(convert(path, suffix)) as result:
         video = result.streams.video[0]
-        assert video.format.name == "yuv420p"
-        assert (video.width, video.height) == ((65, 47) if suffix == "webm" else (64, 46))
+        assert video.codec_context.format.name == "yuv420p"
+        assert (video.codec_context.width, video.codec_context.height) == (
+            (65, 47) if suffix == "webm" else (64, 46)
+        )
     assert ("64 × 46, not 65 × 47" in caplog.text) == (suffix != "webm")
 
 

@@ -1,132 +1,115 @@
-"""Finding fades, which the painter would undo: it gives every frame the painting's own tones.
+"""Brightness follows the footage, though a painter gives every picture the painting's own tones.
 
-A fade looks like a night scene in any one frame, so it is told by its course: the picture rises
-steadily out of black or white. A frame within one is painted at full strength and faded again.
+Two rules see to it. A frame that is darker or lighter than its shot's key frame is painted at the
+key's brightness and faded again. And a frame that is mostly black or white keeps that backdrop.
 """
 
-from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Values = NDArray[Any]
+from impasto.media.clips.spans import Timed
 
-# In 8-bit levels: the most that noise gives a blank frame, and its distance from black or white.
-_BLANK_CONTRAST, _BLANK_SPAN, _BLANK_MARGIN = 1, 8, 24
-# Frames of at least this contrast have a cut between them if they correlate less than this.
-_TELLING_CONTRAST, _SAME_SCENE = 2.0, 0.4
-# A fade's deep end keeps at most these shares of the picture's level and contrast.
-_DEEP_LEVEL, _DEEP_CONTRAST = 0.4, 0.6
-# A fade goes on while the level grows faster than this power of the time since it began. It may
-# pause for as long as it has lasted, or for this many frames.
-_PACE, _PAUSE = 0.35, 8
-# A level counts as still at a fade's deep end within this share of it, plus these levels.
-_FLOOR_SHARE, _FLOOR_LEVELS = 0.05, 1.0
+Pixels = NDArray[Any]
+
+# A shot's key is its first frame with this share of the most contrast in the seconds that follow.
+KEY_SECONDS, _KEY_CONTRAST = 2, 0.9
+# Frames that correlate less than this have a cut between them.
+_SAME_SCENE = 0.5
+# A pixel ceases to be backdrop between these distances from black or white, in 8-bit levels.
+_BACKDROP_LEVELS = (20, 36)
+# A frame comes to be blank between these shares of backdrop.
+_BLANK_SHARES = (0.7, 0.85)
 
 
 @dataclass(frozen=True)
 class Fade:
-    """A frame is `gain` of the whole picture, and the rest is the grey `backdrop`."""
+    """A frame is `gain` of the whole picture, and the rest is the `backdrop`, black or white."""
 
     gain: float = 1.0
-    backdrop: float = 0.0
+    backdrop: int = 0
+    blank: float = 0.0
+    """How far the pixels that show only the backdrop stay unpainted."""
 
-    def undo(self, pixels: Values) -> Values:
+    def undo(self, faded: Pixels) -> Pixels:
         table = self.backdrop + (np.arange(256) - self.backdrop) / self.gain
-        return np.asarray(table.round().clip(0, 255).astype(np.uint8)[pixels])
+        return cv2.LUT(faded, table.round().clip(0, 255).astype(np.uint8))
 
-    def redo(self, painted: Values, whole: Values, faded: Values) -> Values:
+    def redo(self, painted: Pixels, whole: Pixels, faded: Pixels) -> Pixels:
         """Fades only the paint's change to `whole`, so that unpainted pixels stay exact."""
-        change = self.gain * (painted.astype(np.float32) - whole)
-        return np.asarray((faded + change).round().clip(0, 255), np.uint8)
+        change = cv2.addWeighted(painted, self.gain, whole, -self.gain, 0, dtype=cv2.CV_32F)
+        if self.blank:
+            change = change * (1 - self.blank * _is_backdrop(faded, self.backdrop)[..., None])
+        return cv2.add(faded, change, dtype=cv2.CV_8U)
 
 
 NO_FADE = Fade()
 
 
-class Fades:
-    """The fade of each frame of a clip, from a few numbers about each thumbnail."""
+@dataclass(frozen=True)
+class _Tones:
+    dark: float
+    mean: float
+    light: float
+    backdrop: int
+    blank: float
 
-    def __init__(self, thumbnails: Iterable[Values]) -> None:
-        self._mean, self._spread, self._contrast, blank, cut = _measure(thumbnails)
-        self._blank, self._cut_before = blank > 0, cut > 0
-        self._gains, self._backdrops = np.ones_like(self._mean), np.zeros_like(self._mean)
-        blanks = self._mean[self._blank]
-        # Footage may have its black a little above 0, and its white a little below 255.
-        self._find(min(blanks[blanks < 128], default=0.0))
-        self._find(max(blanks[blanks > 128], default=255.0))
-        self._gains[self._blank] = 0
+    @staticmethod
+    def of(thumbnail: Pixels) -> "_Tones":
+        # Percentiles, since a logo or a caption does not fade with the picture.
+        dark, middle, light = np.percentile(thumbnail.mean(2), (10, 50, 90))
+        backdrop = 255 if middle > 127 else 0
+        blank = np.interp(_is_backdrop(thumbnail, backdrop).mean(), _BLANK_SHARES, (0, 1))
+        return _Tones(dark, thumbnail.mean(), light, backdrop, float(blank))
 
-    def __len__(self) -> int:
-        return len(self._gains)
-
-    def __getitem__(self, index: int) -> Fade:
-        return Fade(float(self._gains[index]), float(self._backdrops[index]))
-
-    def _find(self, backdrop: float) -> None:
-        level = np.hypot(self._mean - backdrop, self._spread)
-        seen = level >= _DEEP_LEVEL * level.max()
-        for low in np.argsort(level):
-            if seen[low]:
-                continue
-            seen[low] = True
-            tops = {step: self._top(level, seen, low, step) for step in (-1, 1)}
-            for step in (-1, 1):
-                if (top := tops[step]) is not None:
-                    frames = np.arange(low, top + step, step)
-                elif (top := tops[-step]) is not None and not self._blank[low]:
-                    # What stays dim after a fade must not spring back to full paint.
-                    frames = self._while_below(level, level[top], low, step)
-                else:
-                    continue
-                seen[frames] = True
-                gains = level[frames] / level[top]
-                deeper = gains < self._gains[frames]
-                self._gains[frames[deeper]] = gains[deeper]
-                self._backdrops[frames[deeper]] = backdrop
-
-    def _top(self, level: Values, seen: Values, low: int, step: int) -> int | None:
-        """The first frame at full strength, if a fade rises from `low` in this direction."""
-        floor = level[low] * (1 + _FLOOR_SHARE) + _FLOOR_LEVELS
-        now = start = top = low
-        best = 0.0
-        while self._continues(now, step) and abs(now - top) < max(_PAUSE, abs(top - start)):
-            now += step
-            if level[now] <= floor:
-                if best:
-                    break
-                seen[now], start, top = True, now, now
-            elif (pace := (level[now] - level[low]) / abs(now - start) ** _PACE) > best:
-                best, top = pace, now
-        deep = level[low] < _DEEP_LEVEL * level[top]
-        flat = self._contrast[low] < _DEEP_CONTRAST * self._contrast[top]
-        return top if deep and flat and abs(top - start) > 1 else None
-
-    def _while_below(self, level: Values, full: float, low: int, step: int) -> Values:
-        now = low
-        while self._continues(now, step) and level[now + step] < full:
-            now += step
-        return np.arange(low, now + step, step)
-
-    def _continues(self, index: int, step: int) -> bool:
-        return 0 <= index + step < len(self) and not self._cut_before[max(index, index + step)]
-
-
-def _measure(thumbnails: Iterable[Values]) -> Values:
-    """Rows of means, spreads about them, contrasts within channels, blanks and cuts."""
-    numbers, last, last_contrast = array("d"), np.zeros(0), 0.0
-    for thumbnail in thumbnails:
-        channels = thumbnail.reshape(-1, 3).T.astype(np.float32, order="C")
-        mean, pattern = channels.mean(), channels - channels.mean(1, keepdims=True)
-        contrast = float(pattern.std())
-        flat = contrast <= _BLANK_CONTRAST and np.ptp(channels, axis=1).max() <= _BLANK_SPAN
-        blank = flat and (channels.max() <= _BLANK_MARGIN or channels.min() >= 255 - _BLANK_MARGIN)
-        cut = min(contrast, last_contrast) > _TELLING_CONTRAST and (
-            (pattern * last).mean() < _SAME_SCENE * contrast * last_contrast
+    def fade_from(self, key: "_Tones") -> Fade:
+        """A fade moves the far tones with the mean. A dark thing that comes into view does not."""
+        backdrop = self.backdrop if self.blank else 255 * int(self.mean > key.mean)
+        far = (self.dark, key.dark) if backdrop else (self.light, key.light)
+        gain = max(
+            (abs(now - backdrop) + 1) / (abs(full - backdrop) + 1)
+            for now, full in ((self.mean, key.mean), far)
         )
-        numbers.extend(map(float, (mean, channels.std(), contrast, blank, cut)))
-        last, last_contrast = pattern, contrast
-    return np.reshape(numbers, (-1, 5)).T
+        return Fade(min(1.0, float(gain)), backdrop, self.blank)
+
+
+def find_fades(thumbnails: Iterable[Timed[Pixels]]) -> list[Timed[Fade]]:
+    shots: list[list[Timed[_Tones]]] = []
+    last = None
+    for frame in thumbnails:
+        if last is None or not same_scene(frame.picture, last):
+            shots.append([])
+        shots[-1].append(Timed(_Tones.of(last := frame.picture), frame.start, frame.duration))
+    return [
+        Timed(frame.picture.fade_from(key), frame.start, frame.duration)
+        for shot, key in zip(shots, map(_key, shots), strict=True)
+        for frame in shot
+    ]
+
+
+def same_scene(first: Pixels, second: Pixels) -> bool:
+    """Whether two thumbnails show much the same, however bright each is."""
+    a, b = (grey - grey.mean() for grey in (first.mean(2), second.mean(2)))
+    return bool((a * b).mean() > _SAME_SCENE * a.std() * b.std())
+
+
+def _key(shot: Sequence[Timed[_Tones]]) -> _Tones:
+    """The first frame, or the top of the fade that the shot begins with."""
+    frames = [frame for frame in shot if not frame.picture.blank] or shot
+    starts = np.array([float(frame.start) for frame in frames])
+    contrasts = np.array([frame.picture.light - frame.picture.dark for frame in frames])
+    return next(
+        frames[index].picture
+        for index, end in enumerate(starts.searchsorted(starts + KEY_SECONDS))
+        if contrasts[index] >= _KEY_CONTRAST * contrasts[index:end].max()
+    )
+
+
+def _is_backdrop(pixels: Pixels, backdrop: int) -> Pixels:
+    """From 0 to 1 for each pixel."""
+    table = np.interp(abs(np.arange(256) - backdrop), _BACKDROP_LEVELS, (1, 0))
+    return np.asarray(np.minimum.reduce(cv2.split(cv2.LUT(pixels, table.astype(np.float32)))))

@@ -13,15 +13,13 @@ _FLOW_SIDE, _SMALLEST_SIDE = 384, 32
 # The share of the last painted frame that is carried over where motion explains the change.
 _CARRY = 0.9
 # Errors in 8-bit levels: carrying fades out between these two, and a whole frame above the
-# third is a cut.
+# third carries nothing.
 _SURE, _UNSURE, _CUT = 5, 16, 18
 # A pan must leave at most this share of the error; a thing's own motion must save these levels.
 _PAN_EVIDENCE, _OWN_EVIDENCE = 0.7, 1.3
 # Pixels by which neighbours' motions may differ.
 _TEAR = 0.6
 _RING = 23
-# A frame needs its own paint if its neighbours lack this share of it, or a spot this far off.
-_MOST_UNSEEN, _LOST, _SPOT = 0.02, 48, 4
 
 
 @dataclass(frozen=True)
@@ -30,8 +28,6 @@ class Motion:
 
     flow: Pixels
     trust: Pixels
-    error: Pixels
-    """In levels: how far the other frame is from showing the same thing there."""
     pan: Pixels
     """The camera's part of the flow, (down, across), as shares of the frame."""
 
@@ -69,7 +65,7 @@ def thumbnail(frame: Pixels) -> Pixels:
 
 
 def motion_between(now: Pixels, other: Pixels | None) -> Motion | None:
-    """How one thumbnail follows from another, or None across a cut."""
+    """How one thumbnail follows from another, or None if motion does not explain it."""
     if other is None or other.shape != now.shape:
         return None
     finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
@@ -89,8 +85,7 @@ def motion_between(now: Pixels, other: Pixels | None) -> Motion | None:
     flow = pan + own[..., None] * (flow - pan)
     error = _error(now, other, flow)
     inside = cv2.remap(np.ones_like(error), flow, None, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP)
-    unexplained = np.maximum(error, 2 * _UNSURE * (1 - inside))
-    return Motion(flow, _trust(error, flow) * inside, unexplained, pan[::-1] / now.shape[:2])
+    return Motion(flow, _trust(error, flow) * inside, pan[::-1] / now.shape[:2])
 
 
 def moved(painted: Pixels, motion: Motion) -> Pixels:
@@ -100,20 +95,7 @@ def moved(painted: Pixels, motion: Motion) -> Pixels:
     return _warp(painted, cv2.resize(motion.flow * stretch, size), cv2.INTER_CUBIC)
 
 
-def carried(painted: Pixels, last: Pixels, motion: Motion, share: Pixels | None = None) -> Pixels:
+def carried(painted: Pixels, last: Pixels, motion: Motion) -> Pixels:
     """New paint under the last frame's."""
-    share = cv2.resize(motion.trust * _CARRY if share is None else share, painted.shape[1::-1])
+    share = cv2.resize(motion.trust * _CARRY, painted.shape[1::-1])
     return cv2.blendLinear(moved(last, motion), painted, share, 1 - share)
-
-
-def share_between(back: Motion, ahead: Motion) -> Pixels | None:
-    """How much of a frame comes from the last one, if the rest comes from a later one. None if it
-    shows something that neither has, and so needs paint of its own."""
-    behind, before = (
-        np.clip(2 - 2 * cv2.blur(m.error, (5, 5)) / _UNSURE, 0, 1) for m in (back, ahead)
-    )
-    lost = cv2.erode(np.minimum(back.error, ahead.error), np.ones((_SPOT, _SPOT), np.uint8))
-    if (np.maximum(behind, before) < 0.5).mean() > _MOST_UNSEEN or lost.max() > _LOST:
-        return None
-    share = back.trust * _CARRY
-    return np.asarray(share + (1 - share) * np.clip(behind - before, 0, 1))

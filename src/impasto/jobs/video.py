@@ -1,64 +1,66 @@
 """Painting a clip, a few frames in memory at a time."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
-from itertools import islice
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from impasto.errors import OptionError
 from impasto.files import Output
-from impasto.jobs.fades import Fade, Fades
-from impasto.jobs.frame_painter import LOOKAHEAD, FramePainter
+from impasto.jobs.fades import KEY_SECONDS, Fade, find_fades
+from impasto.jobs.frame_painter import FramePainter
 from impasto.jobs.spec import JobSpec
-from impasto.media.clips.frames import Clip, Frame
+from impasto.media.clips.frames import Clip
+from impasto.media.clips.memory import enough_memory_for_frames
 from impasto.media.clips.spans import WHOLE, Timed, TimeSpan
 from impasto.media.clips.video_read import open_clip
-from impasto.media.clips.write import ClipOutput
+from impasto.media.clips.write import clip_output, refuse_own_frames
 from impasto.media.pictures.read import Picture
 from impasto.media.pictures.write import Result, output_format
 from impasto.pipeline import masks_for, write
 from impasto.progress import OnProgress, Progress
 from impasto.size import Size
 
-_FADE_SECONDS = 2
-
 
 def paint_clip(
-    source: Path, target: Output, spec: JobSpec, on_progress: OnProgress, span: TimeSpan = WHOLE
+    source: Path,
+    target: Output,
+    spec: JobSpec,
+    on_progress: OnProgress,
+    span: TimeSpan = WHOLE,
+    rate: float | None = None,
 ) -> Path:
-    with open_clip(source) as whole:
+    """`rate` is for a folder of numbered pictures, in frames a second."""
+    with enough_memory_for_frames(), open_clip(source, rate) as whole:
         clip = whole.during(span)
-        output = ClipOutput(target, clip, spec.options["size"])
+        output = clip_output(target, clip, spec.options)
         fades = _fades(source, whole, span)
-        paint = _painter(spec, output.size, on_progress)
+        output.expect(len(fades))
+        paint, done = _painter(spec, output.size, on_progress), 0
         with output.open() as writer:
-
-            def frames() -> Iterator[Frame]:
-                for item in clip:
-                    if isinstance(item, Timed):
-                        yield replace(item, picture=item.picture.resized(output.size))
-                    else:
-                        writer.add_sound(item)
-
-            for done, (frame, *later) in enumerate(_with_later(frames(), LOOKAHEAD)):
-                steady = all(fade.gain == 1 for fade in fades[done : done + 1 + LOOKAHEAD])
-                ahead = [f.picture for f in later] if steady else []
-                painted = Image.fromarray(paint(frame.picture, fades[done], ahead))
-                writer.add_frame(replace(frame, picture=Picture(painted, frame.picture.alpha)))
-                on_progress(Progress("Painting the video", done + 1, len(fades)))
+            for item in clip:
+                if not isinstance(item, Timed):
+                    writer.add_sound(item)
+                    continue
+                picture = item.picture.resized(output.size)
+                painted = Image.fromarray(paint(picture, fades[done]))
+                writer.add_frame(replace(item, picture=Picture(painted, picture.alpha)))
+                on_progress(Progress("Painting the video", done := done + 1, len(fades)))
     return output.path
 
 
 def paint_frame(
-    source: Path, target: Output, spec: JobSpec, on_progress: OnProgress, span: TimeSpan
+    source: Path,
+    target: Output,
+    spec: JobSpec,
+    on_progress: OnProgress,
+    span: TimeSpan,
+    rate: float | None = None,
 ) -> Path:
     """The frame at the span's start, as a clip that begins there would have it."""
-    with open_clip(source) as whole:
+    with enough_memory_for_frames(), open_clip(source, rate) as whole:
+        refuse_own_frames(whole, [target.path])
         span = replace(span, end=span.start + Fraction(1, 4))
         size, fade = whole.size_for(spec.options["size"], True), _fades(source, whole, span)[0]
         output_format(target.path, size)
@@ -74,21 +76,9 @@ def _painter(spec: JobSpec, size: Size, on_progress: OnProgress) -> FramePainter
 
 def _fades(source: Path, whole: Clip, span: TimeSpan) -> list[Fade]:
     """One for each frame in the span. A fade is told by its course, which may lie outside."""
-    around, numbers = span.widened(_FADE_SECONDS), list[Timed[int]]()
-
-    def thumbnails() -> Iterator[NDArray[np.uint8]]:
-        for number, small in enumerate(whole.during(around).thumbnails()):
-            numbers.append(Timed(number, small.start + around.start, small.duration))
-            yield small.picture
-        if not any(span.cut(numbers)):
-            raise OptionError(f"{source} has no frames from --start {float(span.start):g}")
-
-    fades = Fades(thumbnails())
-    return [fades[frame.picture] for frame in span.cut(numbers)]
-
-
-def _with_later(frames: Iterator[Frame], count: int) -> Iterator[list[Frame]]:
-    window = [*islice(frames, count + 1)]
-    while window:
-        yield window
-        window = [*window[1:], *islice(frames, 1)]
+    around = span.widened(KEY_SECONDS)
+    found = find_fades(whole.during(around).thumbnails())
+    fades = [f.picture for f in span.cut(replace(f, start=f.start + around.start) for f in found)]
+    if not fades:
+        raise OptionError(f"{source} has no frames from --start {float(span.start):g}")
+    return fades

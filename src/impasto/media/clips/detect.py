@@ -19,16 +19,26 @@ _PICTURE_START = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP|II[*+]\0|MM\0[*+]|BM|....ftyp(hei|hev|avi|mif|msf)",
     re.DOTALL,
 )
+# As in FFmpeg, %d or %04d stands for a frame's number. But 50%discount.gif is a plain name.
+FRAME_NUMBER = re.compile(r"%(\d{0,2})d(?![a-z])")
+
+
+def is_pattern(output: Path) -> bool:
+    """Whether it names numbered pictures."""
+    return output.suffix.lower() in FORMATS and len(FRAME_NUMBER.findall(output.name)) == 1
 
 
 def is_clip(source: Path, output: Path | None) -> bool:
-    """An animation is a clip, unless the output's name asks for a still, which gets a notice."""
+    """An animation is a clip, unless the output's name asks for a still, which gets a notice.
+    So is a folder, if the output's name asks for a clip."""
     suffix = output.suffix.lower() if output else ""
+    numbered = output is not None and is_pattern(output)
     if os.path.isdir(source):
-        return False
+        named = suffix in (*VIDEO_OUTPUTS, *ANIMATION_OUTPUTS) and not os.path.isdir(output or "")
+        return numbered or named
     if found := animation_format(source):
         still = suffix in FORMATS and suffix not in ANIMATION_OUTPUTS
-        if still or (found, suffix) == ("GIF", ".png"):
+        if not numbered and (still or (found, suffix) == ("GIF", ".png")):
             logging.getLogger("impasto").warning(
                 "%s is an animation, but %s gets only its first frame; .apng would keep them all",
                 source,
@@ -51,7 +61,8 @@ def is_clip(source: Path, output: Path | None) -> bool:
 def is_one_frame(output: Path, start: float | None, end: float | None) -> bool:
     """A start with no end asks for one frame of any picture format but GIF."""
     suffix = output.suffix.lower()
-    return start is not None and end is None and suffix in FORMATS and suffix != ".gif"
+    still = suffix in FORMATS and suffix != ".gif" and not is_pattern(output)
+    return start is not None and end is None and still
 
 
 def clip_suffix(source: Path) -> str:

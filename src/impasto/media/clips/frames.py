@@ -1,10 +1,11 @@
 """What the readers of videos and animations give, and the writers take."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from copy import copy
 from fractions import Fraction
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from impasto.size import Size
 
 if TYPE_CHECKING:
     import av
+    from av.subtitles.stream import SubtitleStream
 
 THUMBNAIL_SIZE = (32, 48)
 FOR_EVER = 0
@@ -34,6 +36,10 @@ class Clip(ABC):
     rate = Fraction(30)
     plays = FOR_EVER
     sounds: Sequence["av.AudioStream"] = ()
+    subtitles: Sequence["SubtitleStream"] = ()
+    unread: Sequence[str] = ()
+    """In words, whatever else the source holds."""
+    files: Sequence[Path] = ()
     span = WHOLE
 
     def during(self, span: TimeSpan) -> "Clip":
@@ -50,6 +56,10 @@ class Clip(ABC):
     @abstractmethod
     def __iter__(self) -> Iterator["Frame | av.Packet[Any]"]:
         """Frames, each later than the last, and packets of sound, in the file's order."""
+
+    def cues(self) -> Generator["av.Packet[Any]", None, None]:
+        """Packets of the subtitles, in the file's order."""
+        yield from ()
 
     def pictures(self) -> Iterator[Picture]:
         return (item.picture for item in self if isinstance(item, Timed))

@@ -1,9 +1,13 @@
 """Opening whatever FFmpeg reads as one self-contained video, and finding its picture."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from functools import cache
 from pathlib import Path
+from threading import Lock
+from typing import Any, cast
 
 import av
 from av.container import InputContainer
@@ -15,6 +19,14 @@ from impasto.media.pictures.read import MAX_PIXELS
 _NAME_OTHER_FILES = "avisynth concat dash hls imf mlv sdp vapoursynth vobsub webm_dash_manifest"
 _DRAW_TEXT = "adf bin idf tty xbin"
 _HOLD_STILLS = "alias_pix brender_pix fits ico image2pipe"
+# A tag need not be UTF-8. PyAV 19 bears that unasked, and has no such argument.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__[:3] == "18." else {}
+_LOG_LEVEL = Lock()
+
+
+def fraction(ratio: Any) -> Fraction:
+    """Zero if unknown. PyAV 18 gives a Fraction or None, and 19 a type of its own."""
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else Fraction(0)
 
 
 @cache
@@ -34,6 +46,8 @@ def _video_formats() -> str:
 def decoding(path: Path) -> Iterator[None]:
     try:
         yield
+    except MemoryError:  # FFmpeg's is also an FFmpegError, but says nothing about the file.
+        raise
     except (av.FFmpegError, ValueError) as error:
         raise PictureError(
             f"cannot read {path}: not a video, or truncated or damaged ({cause(error)})"
@@ -52,9 +66,8 @@ def open_container(path: Path, **options: str) -> InputContainer:
             raise PictureError(f"cannot read {path}: the file is empty")
         path.open("rb").close()  # FFmpeg's own refusal would pass for damage.
         # An absolute path, so that a colon in the name is not taken for a protocol.
-        return av.open(
-            str(path.resolve()), "r", container_options=options, metadata_errors="ignore"
-        )
+        opened = av.open(str(path.resolve()), "r", container_options=options, **_ANY_TAGS)
+        return cast(InputContainer, opened)
 
 
 def _open_headers(path: Path) -> InputContainer:
@@ -73,11 +86,26 @@ def holds_video(path: Path) -> bool:
 def check_frame_size(path: Path) -> None:
     with _open_headers(path) as container:
         for video in container.streams.video:
-            if video.codec_context and video.width * video.height > MAX_PIXELS:
+            if (frames := video.codec_context) and frames.width * frames.height > MAX_PIXELS:
                 raise PictureError(
-                    f"cannot read {path}: its frames of {video.width} × {video.height} are over "
+                    f"cannot read {path}: its frames of {frames.width} × {frames.height} are over "
                     f"the limit of {MAX_PIXELS // 10**6} megapixels"
                 )
+
+
+def hidden_margins(container: InputContainer, video: av.VideoStream) -> tuple[int, ...]:
+    """The left, right, top and bottom that the container crops off. PyAV 18 tells of them only in
+    FFmpeg's description of the file, which is written to the log."""
+    with _LOG_LEVEL:
+        level = av.logging.get_level()
+        av.logging.set_level(av.logging.INFO)
+        try:
+            streams = re.split(r"\n +Stream #0:", cast(Any, container).dumps_format())
+        finally:
+            av.logging.set_level(level)
+    own = next((text for text in streams if re.match(rf"{video.index}\D", text)), "")
+    found = re.search(r"\n +Frame cropping: (\d+)/(\d+)/(\d+)/(\d+)", own, re.IGNORECASE)
+    return tuple(map(int, found.groups())) if found else (0, 0, 0, 0)
 
 
 def main_video(path: Path, container: InputContainer) -> av.VideoStream:
@@ -87,7 +115,9 @@ def main_video(path: Path, container: InputContainer) -> av.VideoStream:
         raise PictureError(f"cannot read {path}: it holds no video")
     if not (readable := [video for video in videos if video.codec_context]):
         raise PictureError(f"cannot read {path}: FFmpeg has no decoder for its video")
-    return max(
-        readable,
-        key=lambda v: (v.frames != 1, Disposition.default in v.disposition, v.width * v.height),
-    )
+
+    def rank(video: av.VideoStream) -> tuple[bool, bool, int]:
+        area = video.codec_context.width * video.codec_context.height
+        return video.frames != 1, Disposition.default in video.disposition, area
+
+    return max(readable, key=rank)

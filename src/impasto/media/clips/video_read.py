@@ -1,6 +1,7 @@
 """Reading a clip frame by frame, as a player shows it."""
 
 import math
+import os
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
@@ -12,14 +13,24 @@ from typing import Any, cast
 import av
 import numpy as np
 from av.container import InputContainer
+from av.stream import Disposition
 from av.video.reformatter import Colorspace, VideoReformatter
 from numpy.typing import NDArray
 from PIL import Image
 
+from impasto.errors import OptionError, PictureError
 from impasto.media.clips.animation_read import Animation, animation_format, check_whole, count_plays
 from impasto.media.clips.frames import THUMBNAIL_SIZE, Clip, Frame
+from impasto.media.clips.numbered_read import NumberedPictures
 from impasto.media.clips.spans import Timed
-from impasto.media.clips.video_open import check_frame_size, decoding, main_video, open_container
+from impasto.media.clips.video_open import (
+    check_frame_size,
+    decoding,
+    fraction,
+    hidden_margins,
+    main_video,
+    open_container,
+)
 from impasto.media.clips.video_packets import read_packets
 from impasto.media.pictures.hdr import srgb_filter
 from impasto.media.pictures.read import MAX_PIXELS, Picture, read_picture
@@ -33,16 +44,28 @@ _HAVE_AN_INDEX = ("mov", "matroska")
 _LEAD_SECONDS = 1
 # FFmpeg's own decoders of these pass over the alpha plane.
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+# By their codes in H.273.
+_RARE_MATRICES = {
+    **dict.fromkeys((8, 16, 17), "YCgCo"),
+    **dict.fromkeys((10, 13), "constant-luminance YCbCr"),
+    11: "YDzDx",
+    12: "chromaticity-derived YCbCr",
+    14: "ICtCp",
+    15: "IPT-C2",
+}
 
 
 class Video(Clip):
     def __init__(self, path: Path, container: InputContainer) -> None:
-        self._path = path
+        self._path, self.files = path, [path]
         video = main_video(path, container)
         # A phone's spatial track has no decoder; its stereo twin does.
-        self.sounds = [s for s in container.streams.audio if s.codec_context and s.sample_rate]
-        self.rate = video.average_rate or video.guessed_rate or self.rate
-        self._tick = video.time_base or _MILLISECOND
+        self.sounds = [
+            s for s in container.streams.audio if s.codec_context and s.codec_context.sample_rate
+        ]
+        self.subtitles = [s for s in container.streams.subtitles if s.codec_context]
+        self.rate = fraction(video.average_rate or video.guessed_rate) or self.rate
+        self._tick = fraction(video.time_base) or _MILLISECOND
         # Fine enough to part two frames that share a time, and coarse enough for MP4's counters.
         self.time_base = self._tick / math.ceil(self._tick / _MILLISECOND)
         if self.time_base < _MILLISECOND**2:
@@ -55,12 +78,22 @@ class Video(Clip):
             first = next(frames)
         self._has_alpha = _has_alpha(first.format)
         self._turns = _turns_upright(first)
-        self.size = first.height, first.width
-        self.pixel_shape = video.sample_aspect_ratio or self.pixel_shape
+        self._margins = hidden_margins(container, video)
+        left, top, right, bottom = self._shown(first)
+        self.size = bottom - top, right - left
+        read = {s.index for s in (video, *self.sounds, *self.subtitles)}
+        self.unread = [
+            *(_in_words(s) for s in container.streams if s.index not in read),
+            *["chapters"] * bool(container.chapters()),
+            *["closed captions"] * (first.side_data.get("A53_CC") is not None),
+        ]
+        self.pixel_shape = fraction(video.sample_aspect_ratio) or self.pixel_shape
         if Image.Transpose.TRANSPOSE in self._turns:
             self.size, self.pixel_shape = self.size[::-1], 1 / self.pixel_shape
-        starts = [s.start_time * s.time_base for s in self.sounds if s.start_time is not None]  # type: ignore[operator]
-        self._origin = max(0, min([(first.pts or 0) * self._tick, *starts]))
+        starts = [
+            s.start_time * fraction(s.time_base) for s in self.sounds if s.start_time is not None
+        ]
+        self._origin: Fraction = max(Fraction(0), min([(first.pts or 0) * self._tick, *starts]))
 
     def __iter__(self) -> Iterator["Frame | av.Packet[Any]"]:
         reformatter = VideoReformatter()
@@ -69,33 +102,55 @@ class Video(Clip):
                 if isinstance(item, Timed):
                     yield Timed(self._picture(item.picture, reformatter), item.start, item.duration)
                 else:
-                    shift = round((self._origin + self.span.start) / (item.time_base or 1))
+                    shift = round(
+                        (self._origin + self.span.start) / (fraction(item.time_base) or 1)
+                    )
                     item.pts, item.dts = (
                         None if time is None else time - shift for time in (item.pts, item.dts)
                     )
                     yield item
+
+    def cues(self) -> Generator["av.Packet[Any]", None, None]:
+        """Read from the file's start, since one may begin long before the span and last into it."""
+        if not self.subtitles:
+            return
+        with open_container(self._path) as container, decoding(self._path):
+            for packet in container.demux([container.streams[s.index] for s in self.subtitles]):
+                if packet.pts is None or not packet.size:
+                    continue
+                tick = fraction(packet.time_base)
+                start = packet.pts - round((self._origin + self.span.start) / tick)
+                end = start + (packet.duration or 0)
+                if self.span.end is not None:
+                    last = round((self.span.end - self.span.start) / tick)
+                    if start >= last:
+                        continue
+                    end = min(end, last)
+                if start >= 0 or end > 0:
+                    packet.pts = packet.dts = max(start, 0)
+                    packet.duration = end - max(start, 0)
+                    yield packet
 
     @cached_property
     def transparent(self) -> bool:
         reformatter = VideoReformatter()
         with decoding(self._path):
             return self._has_alpha and any(
-                reformatter.reformat(frame, format="rgba").to_ndarray()[..., 3].min() < 255
+                self._pixels(frame, reformatter, format="rgba")[..., 3].min() < 255
                 for frame in self._frames()
             )
 
     def thumbnails(self) -> Iterator[Timed[NDArray[np.uint8]]]:
-        if self.transparent:  # Scaling would mix the hidden pixels in.
+        if self.transparent or any(self._margins):  # Scaling would mix the hidden pixels in.
             yield from super().thumbnails()
             return
-        reformat = VideoReformatter().reformat
+        reformatter, (height, width) = VideoReformatter(), THUMBNAIL_SIZE
+        form = {"height": height, "width": width, "format": "rgb24", "interpolation": "AREA"}
         with decoding(self._path):
             for item in self.span.cut(self._timeline()):
                 if isinstance(item, Timed):
-                    small = reformat(
-                        item.picture, *THUMBNAIL_SIZE[::-1], "rgb24", interpolation="AREA"
-                    )
-                    image = _in_srgb(Image.fromarray(small.to_ndarray()), item.picture)
+                    small = Image.fromarray(self._pixels(item.picture, reformatter, **form))
+                    image = _in_srgb(small, item.picture)
                     yield Timed(np.asarray(image), item.start, item.duration)
 
     def _timeline(self) -> Iterator["Timed[av.VideoFrame] | av.Packet[Any]"]:
@@ -133,7 +188,7 @@ class Video(Clip):
                 for item in items:
                     if item is not packet and container.format.name in _NO_DISPLAY_TIMES:
                         item.pts = item.dts
-                    time = (item.pts or 0) * (packet.stream.time_base or self._tick)
+                    time = (item.pts or 0) * (fraction(packet.stream.time_base) or self._tick)
                     if near.end is not None and time - self._origin > near.end:
                         unfinished.discard(packet.stream.index)
                     yield item
@@ -159,11 +214,33 @@ class Video(Clip):
         is_hd = frame.width >= 1280 or frame.height > 576
         guess = Colorspace.ITU709 if frame.colorspace == _UNTAGGED and is_hd else None
         layout = "rgba" if self.transparent else "rgb24"
-        converted = reformatter.reformat(frame, format=layout, src_colorspace=guess)
-        image = _in_srgb(Image.fromarray(converted.to_ndarray()), frame)
+        pixels = self._pixels(frame, reformatter, format=layout, src_colorspace=guess)
+        left, top, right, bottom = self._shown(frame)
+        image = _in_srgb(Image.fromarray(pixels[top:bottom, left:right]), frame)
         for turn in self._turns:
             image = image.transpose(turn)
         return read_picture(image) if layout == "rgba" else Picture(image)
+
+    def _pixels(
+        self, frame: av.VideoFrame, reformatter: VideoReformatter, **form: Any
+    ) -> NDArray[Any]:
+        try:
+            return reformatter.reformat(frame, **form).to_ndarray()
+        except av.FFmpegError as error:
+            if isinstance(error, MemoryError) or frame.colorspace not in _RARE_MATRICES:
+                raise
+            raise PictureError(
+                f"cannot read {self._path}: its colours are coded as "
+                f"{_RARE_MATRICES[frame.colorspace]}, which FFmpeg does not turn into RGB; "
+                "export it as BT.709"
+            ) from error
+
+    def _shown(self, frame: av.VideoFrame) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom. FFmpeg too ignores a crop that leaves nothing."""
+        left, right, top, bottom = self._margins
+        if left + right >= frame.width or top + bottom >= frame.height:
+            return 0, 0, frame.width, frame.height
+        return left, top, frame.width - right, frame.height - bottom
 
 
 class _Deinterlacer:
@@ -213,6 +290,17 @@ def _decoder(video: av.VideoStream) -> av.VideoCodecContext:
     return cast(av.VideoCodecContext, decoder)
 
 
+def _in_words(stream: "av.stream.Stream") -> str:
+    if stream.disposition & Disposition.attached_pic:
+        return "cover art"
+    return {
+        "video": "other video tracks",
+        "audio": "sound that FFmpeg cannot decode",
+        "subtitle": "subtitles that FFmpeg cannot decode",
+        "attachment": "attached files",
+    }.get(stream.type, "data tracks, such as timecode")
+
+
 def _has_alpha(layout: av.VideoFormat) -> bool:
     return layout.has_palette or any(component.is_alpha for component in layout.components)
 
@@ -238,7 +326,13 @@ def _turns_upright(frame: av.VideoFrame) -> list[Image.Transpose]:
 
 
 @contextmanager
-def open_clip(path: Path) -> Iterator[Clip]:
+def open_clip(path: Path, rate: float | None = None) -> Iterator[Clip]:
+    """A video, an animation, or a folder of numbered pictures at `rate` frames a second."""
+    if os.path.isdir(path):
+        yield NumberedPictures(path, rate)
+        return
+    if rate is not None:
+        raise OptionError(f"--fps is for a folder of numbered pictures; {path} has its own timing")
     # Pillow drops a GIF's transparency unless the first frame has some, so FFmpeg reads those.
     if animation_format(path) not in (None, "GIF"):
         yield Animation(path)

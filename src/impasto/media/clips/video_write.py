@@ -1,4 +1,4 @@
-"""Writing a video with its source's timing, sound and languages, and none of its other tags."""
+"""Writing a video with its source's timing, sound and subtitles, and none of its other tags."""
 
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -11,6 +11,7 @@ from av.video.reformatter import VideoReformatter
 
 from impasto.media.clips.frames import Clip, Frame
 from impasto.media.clips.sound_write import add_sound
+from impasto.media.clips.subtitle_write import Subtitles
 from impasto.size import Size
 
 _BT709, _LIMITED_RANGE = 1, 1
@@ -31,8 +32,11 @@ class Container:
     name: str
     codec: Codec
     alpha_codec: Codec | None
-    sounds: tuple[str, ...]
-    """Codecs that are copied. Any other is encoded again as the first."""
+    sound_encoder: str
+    subtitle_encoder: str
+    sounds: tuple[str, ...] = ("",)
+    """How the names begin of the codecs that players expect in it. Others are copied only from a
+    file of the same kind."""
     square_pixels: bool = False
     """PyAV cannot write a pixel's shape into Matroska's header."""
     settings: dict[str, str] = field(default_factory=dict)
@@ -44,14 +48,15 @@ _VP9 = Codec("VP9", "libvpx-vp9", "yuv420p", _VP9_SETTINGS)
 _VP9_ALPHA = Codec("VP9", "libvpx-vp9", "yuva420p", _VP9_SETTINGS)
 _PRORES = Codec("ProRes", "prores_ks", "yuva444p10le", {"profile": "4444"})
 _HEADER_FIRST = {"movflags": "faststart"}
-_MP4 = Container("mp4", _H264, None, ("aac", "mp3", "ac3"), settings=_HEADER_FIRST)
-_MKV_SOUNDS = ("aac", "opus", "vorbis", "flac", "mp3", "ac3")
+_MP4_SOUNDS, _MOV_SOUNDS = ("aac", "mp3", "ac3", "eac3"), ("aac", "ac3", "eac3", "alac", "pcm_")
+_MP4 = Container("mp4", _H264, None, "aac", "mov_text", _MP4_SOUNDS, settings=_HEADER_FIRST)
+_MOV = Container("mov", _H264, _PRORES, "aac", "mov_text", _MOV_SOUNDS, settings=_HEADER_FIRST)
 CONTAINERS = {
     ".mp4": _MP4,
     ".m4v": _MP4,
-    ".mov": Container("mov", _H264, _PRORES, ("aac", "alac", "pcm_s16le"), settings=_HEADER_FIRST),
-    ".mkv": Container("matroska", _H264, _VP9_ALPHA, _MKV_SOUNDS, square_pixels=True),
-    ".webm": Container("webm", _VP9, _VP9_ALPHA, ("opus", "vorbis"), square_pixels=True),
+    ".mov": _MOV,
+    ".mkv": Container("matroska", _H264, _VP9_ALPHA, "aac", "subrip", square_pixels=True),
+    ".webm": Container("webm", _VP9, _VP9_ALPHA, "libopus", "webvtt", square_pixels=True),
 }
 
 
@@ -79,13 +84,22 @@ class VideoWriter:
         # With reordered frames, MP4 loses the last frame's length at a variable rate.
         context.max_b_frames = 0
         context.thread_type = "AUTO"  # So that it encodes while the next frame is painted.
-        self._sounds = {s.index: add_sound(output, s, kind.sounds, clip.span) for s in clip.sounds}
+        same_kind = any(CONTAINERS.get(file.suffix.lower()) is kind for file in clip.files)
+        self._sounds = {}
+        for sound in clip.sounds:
+            keeps = same_kind or sound.codec_context.codec.canonical_name.startswith(kind.sounds)
+            self._sounds[sound.index] = add_sound(
+                output, sound, kind.sound_encoder, keeps, clip.span
+            )
+        self._subtitles = Subtitles(output, clip, kind.subtitle_encoder)
+        self.losses = [part.loss for part in (*self._sounds.values(), self._subtitles) if part.loss]
         self._reformatter = VideoReformatter()
         self._durations: dict[int, int] = {}
         output.start_encoding()
 
     def add_frame(self, frame: Frame) -> None:
-        picture, width, height = frame.picture, self._video.width, self._video.height
+        context = self._video.codec_context
+        picture, width, height = frame.picture, context.width, context.height
         if self._keeps_alpha:
             image = picture.rgb.copy()
             image.putalpha(picture.alpha or 255)
@@ -96,13 +110,14 @@ class VideoWriter:
             av.VideoFrame.from_ndarray(pixels, "rgba" if self._keeps_alpha else "rgb24"),
             width,
             height,
-            self._video.pix_fmt,
+            context.pix_fmt,
             dst_colorspace=_BT709,
             dst_color_range=_LIMITED_RANGE,
         )
         converted.pts, converted.time_base = round(frame.start / self._time_base), self._time_base
         self._durations[converted.pts] = round(frame.duration / self._time_base)
         self._encode(converted)
+        self._subtitles.add_until(frame.start + frame.duration)
 
     def add_sound(self, packet: "av.Packet[Any]") -> None:
         self._sounds[packet.stream.index].add(packet)

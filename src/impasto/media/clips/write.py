@@ -3,22 +3,28 @@
 import io
 import logging
 import mmap
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from pathlib import Path
 from typing import IO, Any
 
 import av
 
 from impasto.errors import OutputError, cause
-from impasto.files import Output, writing
+from impasto.files import Inputs, Output, writing
 from impasto.media.clips.animation_write import AnimationWriter, GifWriter
-from impasto.media.clips.detect import ANIMATION_OUTPUTS
+from impasto.media.clips.detect import ANIMATION_OUTPUTS, is_pattern
 from impasto.media.clips.frames import Clip
+from impasto.media.clips.memory import check_room
+from impasto.media.clips.numbered_write import NumberedWriter, Pattern
 from impasto.media.clips.video_write import CONTAINERS, VideoWriter, even
 from impasto.media.pictures.formats import FORMATS
-from impasto.size import spelled
+from impasto.media.pictures.write import output_format
+from impasto.options.painting import FileOptions
+from impasto.size import Size, spelled
 
-Writer = VideoWriter | GifWriter | AnimationWriter
+Writer = VideoWriter | GifWriter | AnimationWriter | NumberedWriter
 
 
 class _Sink:
@@ -58,16 +64,80 @@ class _Sink:
             raise
 
 
-class ClipOutput:
+class ClipOutput(ABC):
     """Refuses, when it is made, a clip that the format cannot hold. Frames must have `size`."""
 
+    path: Path
+    size: Size
+    _clip: Clip
+
+    @abstractmethod
+    def expect(self, frames: int) -> None:
+        """Refuses, before any is painted, a number of frames that could not be written."""
+
+    @abstractmethod
+    def open(self) -> AbstractContextManager[Writer]:
+        """Afterwards `path` is the name that the clip took."""
+
+    def _tell_of_tracks(self, writer: Writer) -> None:
+        clip, missing, losses = self._clip, [*self._clip.unread], []
+        if isinstance(writer, VideoWriter):
+            losses = writer.losses
+        else:
+            missing += ["sound"] * len(clip.sounds) + ["subtitles"] * len(clip.subtitles)
+        if missing:
+            losses = [*losses, f"left out: {'; '.join(dict.fromkeys(missing))}"]
+        for loss in dict.fromkeys(losses):
+            logging.getLogger("impasto").warning("%s: %s", self.path, loss)
+
+
+def clip_output(output: Output, clip: Clip, options: FileOptions) -> ClipOutput:
+    if is_pattern(output.path):
+        return _NumberedFiles(output, clip, options)
+    refuse_own_frames(clip, [output.path])
+    return _OneFile(output, clip, options["size"])
+
+
+def refuse_own_frames(clip: Clip, paths: Iterable[Path]) -> None:
+    """A run's inputs name a folder of frames, but not the pictures in it."""
+    own = Inputs(clip.files)
+    for path in paths:
+        with writing(path):
+            if path in own:
+                raise OutputError(f"cannot write {path}: it is also an input")
+
+
+class _NumberedFiles(ClipOutput):
+    def __init__(self, output: Output, clip: Clip, options: FileOptions) -> None:
+        self.path, self._clip, self._options = output.path, clip, options
+        self.size, self._pattern = clip.size_for(options["size"], True), Pattern(output)
+        self._format = output_format(self.path, self.size, options["bits"])
+
+    def expect(self, frames: int) -> None:
+        refuse_own_frames(self._clip, (self._pattern.output(n + 1).path for n in range(frames)))
+        self._pattern.check(frames)
+
+    @contextmanager
+    def open(self) -> Iterator[Writer]:
+        with writing(self.path), self._pattern.scratch() as scratch:
+            yield (writer := NumberedWriter(scratch, self._pattern, self._options))
+            writer.finish()
+        self._tell_of_tracks(writer)
+        if not self._format.alpha and self._clip.transparent:
+            logging.getLogger("impasto").warning(
+                "%s is laid on white; .png keeps transparency", self.path
+            )
+
+
+class _OneFile(ClipOutput):
     def __init__(self, output: Output, clip: Clip, long_side: int | None) -> None:
         self._output, path = output, output.path
         suffix, known = path.suffix.lower(), (*CONTAINERS, *ANIMATION_OUTPUTS)
         if suffix not in known:
             raise OutputError(
                 f"cannot write {path}: a video's name must end in one of {' '.join(known)}"
-                + "; for one frame, give --start and no --end" * (suffix in FORMATS)
+                + "; for one frame, give --start and no --end, and for all, %04d in the name"
+                * (suffix in FORMATS)
             )
         self.path, self._clip = path, clip
         self._container = kind = CONTAINERS.get(suffix)
@@ -81,18 +151,24 @@ class ClipOutput:
             self.size = even(self.size)
         self._check_fit(self._codec.name, self._codec.longest_side)
 
+    def expect(self, frames: int) -> None:
+        if self._container is None and self._format.name != "GIF":
+            check_room(self.path, self._format.name, frames, self.size)
+
     @contextmanager
     def open(self) -> Iterator[Writer]:
-        """Afterwards `path` is the name that the clip took."""
         with writing(self.path), self._output.scratch() as scratch:
             try:
                 with ExitStack() as stack:
                     writer = self._writer(scratch, stack)
                     yield writer
                     self._finish(writer)
+            except MemoryError:
+                raise
             except av.FFmpegError as error:
                 raise OutputError(f"cannot write {self.path}: {cause(error)}") from error
             self.path = self._output.write(scratch)
+        self._tell_of_tracks(writer)
         self._tell_of_losses()
 
     def _check_fit(self, name: str, longest_side: int) -> None:
