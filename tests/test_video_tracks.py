@@ -12,8 +12,8 @@ from test_video_formats import PHOTO, VIDEOS, write
 import impasto
 
 HEADER = (
-    b"[Script Info]\nScriptType: v4.00+\n\n[V4+ Styles]\nFormat: Name, Fontname, Fontsize\n"
-    b"Style: Default,Arial,16\n\n[Events]\n"
+    b"[Script Info]\nScriptType: v4.00+\n\n[V4+ Styles]\nFormat: Name, Fontname, Fontsize, "
+    b"PrimaryColour, Alignment\nStyle: Default,Arial,16,&Hffffff,2\n\n[Events]\n"
     b"Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text\n"
 )
 CUES = [(0.2, 3.5, "Él"), (3.6, 3.8, "Dos"), (4.0, 5.5, "Tres"), (5.6, 5.9, "Adiós")]
@@ -50,9 +50,10 @@ def packets(path):
 
 def samples(path):
     with av.open(path) as clip:
-        planar, sound = av.AudioResampler("dblp"), clip.streams.audio[0]
-        parts = [part.to_ndarray() for f in clip.decode(sound) for part in planar.resample(f)]
-        return np.concatenate(parts, 1), sound.codec_context.rate
+        packed, sound = av.AudioResampler("dbl"), clip.streams.audio[0]
+        parts = [part.to_ndarray() for f in clip.decode(sound) for part in packed.resample(f)]
+        context = sound.codec_context
+        return np.concatenate(parts, 1).reshape(-1, context.channels).T, context.rate
 
 
 @pytest.mark.parametrize(
@@ -82,7 +83,7 @@ def test_sound_is_copied(tmp_path, convert, caplog, source, target, codec, layou
 @pytest.mark.parametrize("target", ["mp4", "webm"])
 def test_encoded_sound_keeps_its_channels_or_says_so(tmp_path, convert, caplog, target, layout):
     path = with_sound(tmp_path / "a.mov", "pcm_s24le", layout)
-    sound, rate = samples(convert(path, target))
+    sound, rate = samples(convert(path, target, start=0.01))
     if (target, layout) == ("webm", "2.1"):
         assert len(sound) == 2
         assert "2.1 sound is mixed down to stereo" in caplog.text
@@ -93,21 +94,23 @@ def test_encoded_sound_keeps_its_channels_or_says_so(tmp_path, convert, caplog, 
         assert not caplog.text
 
 
-@pytest.mark.parametrize(("suffix", "codec"), [("mov", "pcm_s24le"), ("mp4", "alac")])
-def test_lossless_sound_is_cut_without_loss(tmp_path, convert, suffix, codec):
-    path = with_sound(tmp_path / f"a.{suffix}", codec, "stereo", 96_000)
+@pytest.mark.parametrize(
+    ("suffix", "codec", "layout"), [("mov", "pcm_s24le", "7.1"), ("mp4", "alac", "stereo")]
+)
+def test_lossless_sound_is_cut_without_loss(tmp_path, convert, suffix, codec, layout):
+    path = with_sound(tmp_path / f"a.{suffix}", codec, layout, 96_000)
     sound, rate = samples(convert(path, suffix, start=0.25, end=0.75))
     assert rate == 96_000
     assert np.array_equal(sound, samples(path)[0][:, 24_000:72_000])
 
 
-def with_subtitles(path, codec):
+def with_subtitles(path, codec, lines=CUES):
     def subtitles(output, _):
         stream = output.add_stream(codec, time_base=Fraction(1, 1000))
         stream.codec_context.subtitle_header = HEADER
         stream.metadata["language"], stream.disposition = "spa", Disposition.default
         found = []
-        for start, end, text in CUES:
+        for start, end, text in lines:
             line = SubtitleSet.create(f"0,0,Default,,0,0,0,,{text}".encode(), 0, 0)
             found.append(cue := stream.codec_context.encode_subtitle(line))
             cue.stream, cue.time_base = stream, Fraction(1, 1000)
@@ -146,6 +149,15 @@ def test_subtitles_are_kept_and_cut(tmp_path, convert, caplog, source, codec, ta
     cut = [(0, 0.5, "Él"), (0.6, 0.8, "Dos"), (1, 2, "Tres")]
     assert cues(convert(path, target, start=3, end=5)) == cut
     assert not caplog.text
+
+
+def test_subtitles_that_overlap(tmp_path, convert, caplog):
+    lines = [(0, 2, "Uno"), (0, 1, "Dos"), (1.5, 3, "Tres")]
+    path = with_subtitles(tmp_path / "a.mkv", "subrip", lines)
+    assert cues(convert(path, "webm")) == lines
+    assert not caplog.text
+    assert [text for *_, text in cues(convert(path, "mp4"))] == ["Uno", "Dos", "Tres"]
+    assert "subtitles that overlap are cut short" in caplog.text
 
 
 def test_what_cannot_be_kept_is_named(tmp_path, convert, caplog):

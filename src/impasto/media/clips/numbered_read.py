@@ -10,7 +10,7 @@ from impasto.errors import PictureError
 from impasto.files import reading
 from impasto.media.clips.frames import Clip, Frame
 from impasto.media.clips.spans import Timed
-from impasto.media.pictures.formats import FORMATS
+from impasto.media.pictures.formats import FORMATS, READ_ONLY
 from impasto.media.pictures.read import read_picture
 
 _NUMBER = re.compile(r"([0-9]+)")
@@ -22,7 +22,7 @@ class NumberedPictures(Clip):
 
     def __init__(self, folder: Path, rate: float | None = None) -> None:
         with reading(folder):
-            named = (p for p in folder.iterdir() if p.suffix.lower() in FORMATS)
+            named = (p for p in folder.iterdir() if p.suffix.lower() in (*FORMATS, *READ_ONLY))
             pictures = [p for p in named if p.name[0] != "." and not p.is_dir()]
         self.files = sorted((p for p in pictures if _NUMBER.search(p.stem)), key=_natural)
         if not self.files:

@@ -17,7 +17,7 @@ _MILLISECOND = Fraction(1, 1000)
 
 class Subtitles:
     def __init__(self, output: OutputContainer, clip: Clip, encoder: str) -> None:
-        self._output, self.loss = output, ""
+        self.losses: set[str] = set()
         self._tracks: dict[int, _Track] = {}
         for source in clip.subtitles:
             if takes(output, _Track, source):
@@ -26,14 +26,13 @@ class Subtitles:
                 self._tracks[source.index] = _Track(output, source, encoder)
             else:
                 name = source.codec_context.codec.canonical_name
-                self.loss = f"left out: {name} subtitles, which this kind of file cannot hold"
+                self.losses.add(f"left out: {name} subtitles, which this kind of file cannot hold")
         self._cues = (cue for cue in clip.cues() if cue.stream.index in self._tracks)
         self._next = next(self._cues, None)
 
     def add_until(self, time: Fraction) -> None:
         while (cue := self._next) is not None and (cue.pts or 0) * fraction(cue.time_base) < time:
-            if not self._tracks[cue.stream.index].add(cue):
-                self.loss = "left out: some subtitles, which are damaged or not in UTF-8"
+            self._tracks[cue.stream.index].add(cue, self.losses)
             self._next = next(self._cues, None)
 
 
@@ -41,7 +40,7 @@ class _Track:
     def __init__(
         self, output: OutputContainer, source: SubtitleStream, encoder: str | None = None
     ) -> None:
-        self._output, self._earliest = output, Fraction(0)
+        self._output, self._earliest, self._end = output, Fraction(0), Fraction(0)
         self._decoder: Any = None
         self._stream: Any
         if encoder:
@@ -53,22 +52,23 @@ class _Track:
             self._stream = output.add_stream_from_template(source)
         keep_labels(source, self._stream)
 
-    def add(self, cue: "av.Packet[Any]") -> bool:
-        """Returns whether it could be read."""
+    def add(self, cue: "av.Packet[Any]", losses: set[str]) -> None:
         tick = fraction(cue.time_base)
         start, end = (cue.pts or 0) * tick, ((cue.pts or 0) + (cue.duration or 0)) * tick
         try:
             packets = self._converted(cue) if self._decoder else [cue]
         except av.FFmpegError:
-            return False
+            losses.add("left out: some subtitles, which are damaged or not in UTF-8")
+            return
         for packet in packets:
-            start = max(start, self._earliest)  # MP4 has no two at one time.
-            self._earliest = start + _MILLISECOND
+            if start < self._end - _MILLISECOND and self._output.format.name in ("mp4", "mov"):
+                losses.add("subtitles that overlap are cut short; .mkv shows them together")
+            start = max(start, self._earliest)  # MP4 refuses two at one time.
+            self._earliest, self._end = start + _MILLISECOND, end
             packet.stream, packet.time_base = self._stream, _MILLISECOND
             packet.pts = packet.dts = round(start / _MILLISECOND)
             packet.duration = max(0, round((end - start) / _MILLISECOND))
             self._output.mux(packet)
-        return True
 
     def _converted(self, cue: "av.Packet[Any]") -> list["av.Packet[Any]"]:
         texts = (SubtitleSet.create(line.ass, 0, 0) for line in self._decoder.decode(cue))

@@ -92,10 +92,14 @@ class VideoWriter:
                 output, sound, kind.sound_encoder, keeps, clip.span
             )
         self._subtitles = Subtitles(output, clip, kind.subtitle_encoder)
-        self.losses = [part.loss for part in (*self._sounds.values(), self._subtitles) if part.loss]
         self._reformatter = VideoReformatter()
         self._durations: dict[int, int] = {}
         output.start_encoding()
+
+    @property
+    def losses(self) -> list[str]:
+        """In words, what its sound and subtitles lack."""
+        return [*(s.loss for s in self._sounds.values() if s.loss), *sorted(self._subtitles.losses)]
 
     def add_frame(self, frame: Frame) -> None:
         context = self._video.codec_context
