@@ -73,7 +73,7 @@ def declare_alpha(file: IO[bytes]) -> None:
 
 class Animation(Clip):
     def __init__(self, path: Path) -> None:
-        self._path, self._content, self.files = path, None, [path]
+        self._path, self._content = path, None
         if animation_format(path) == "WEBP":
             with reading(path):
                 self._content = io.BytesIO(path.read_bytes())

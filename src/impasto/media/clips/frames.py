@@ -39,7 +39,10 @@ class Clip(ABC):
     subtitles: Sequence["SubtitleStream"] = ()
     unread: Sequence[str] = ()
     """In words, whatever else the source holds."""
+    suffix = ""
+    """A video's ending, which names its kind of container."""
     files: Sequence[Path] = ()
+    """Its frames, if each is a file."""
     span = WHOLE
 
     def during(self, span: TimeSpan) -> "Clip":

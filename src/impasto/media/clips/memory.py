@@ -13,7 +13,7 @@ from impasto.size import Size, spelled
 
 # Pillow holds four bytes for each pixel of each frame, and copies them all for a PNG. The rest is
 # for the encoded file.
-_BYTES_PER_PIXEL = {"PNG": 8.5, "WEBP": 5.5, "AVIF": 5}
+_BYTES_PER_PIXEL = {"PNG": 9, "WEBP": 6, "AVIF": 5.5}
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 

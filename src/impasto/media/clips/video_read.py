@@ -57,7 +57,7 @@ _RARE_MATRICES = {
 
 class Video(Clip):
     def __init__(self, path: Path, container: InputContainer) -> None:
-        self._path, self.files = path, [path]
+        self._path, self.suffix = path, path.suffix.lower()
         video = main_video(path, container)
         # A phone's spatial track has no decoder; its stereo twin does.
         self.sounds = [

@@ -84,7 +84,7 @@ class VideoWriter:
         # With reordered frames, MP4 loses the last frame's length at a variable rate.
         context.max_b_frames = 0
         context.thread_type = "AUTO"  # So that it encodes while the next frame is painted.
-        same_kind = any(CONTAINERS.get(file.suffix.lower()) is kind for file in clip.files)
+        same_kind = CONTAINERS.get(clip.suffix) is kind
         self._sounds = {}
         for sound in clip.sounds:
             keeps = same_kind or sound.codec_context.codec.canonical_name.startswith(kind.sounds)
