@@ -7,8 +7,16 @@ import click
 
 from impasto.cli import declare
 from impasto.cli.console import say, say_path, show_progress
-from impasto.options.declare import declared
-from impasto.options.training import EVERYDAY, MANY_STYLES, TRAINERS, Recipe, RunOptions, parse_run
+from impasto.options.declare import declared, parse
+from impasto.options.training import (
+    EVERYDAY,
+    MANY_STYLES,
+    TRAINERS,
+    ProbeOptions,
+    Recipe,
+    RunOptions,
+    parse_run,
+)
 from impasto.samples import find_style
 
 
@@ -55,9 +63,24 @@ def _command(name: str) -> click.Command:
     return command
 
 
+@click.command()
+@click.option("--paintings", type=declare.PATH, required=True, metavar="DIR", help="To learn from.")
+@click.option("--photos", type=declare.PATH, required=True, metavar="DIR", help="To learn from.")
+@declare.output("The weights file to write.", "FILE", required=True)
+@declare.options(declared(ProbeOptions), without=["backbone"])
+def probes(paintings: Path, photos: Path, output: Path, **values: object) -> None:
+    """The probes that find people, sky and the like, from the pictures that have labels."""
+    options = parse(ProbeOptions, values, "probes")
+    from impasto.training.probes.fit import train_probes
+
+    with show_progress() as show:
+        train_probes(photos, paintings, output, options, show)
+    say_path(output)
+
+
 tune = _command("tune")
 train = click.Group(
     "train",
-    [_command(name) for name in TRAINERS if name != "tune"],
+    [*(_command(name) for name in TRAINERS if name != "tune"), probes],
     help="Train a network on your own pictures.",
 )

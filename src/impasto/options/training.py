@@ -16,7 +16,7 @@ from impasto.options.declare import (
     text,
     whole,
 )
-from impasto.options.painting import HardwareOptions
+from impasto.options.painting import HardwareOptions, SeeingOptions
 
 MANY_STYLES = ("meta", "adain", "inverse")
 """The trainers that learn from a whole folder of paintings."""
@@ -35,6 +35,15 @@ class RunOptions(HardwareOptions, total=False):
     workdir: Annotated[str | None, Option(None, "Instead of FILE.run.", text("DIR"))]
     save_every: Annotated[float, Option(120.0, "Seconds between checkpoints.", number(0))]
     overwrite: Annotated[bool, Option(False, "Replace another run's weights or checkpoint.")]
+
+
+class ProbeOptions(SeeingOptions, total=False):
+    """The defaults made the shipped probes."""
+
+    scenes: Annotated[int, Option(950, "Pictures to make from the labelled ones.", whole(1, 20000))]
+    steps: Annotated[int, Option(4000, "Train for this many steps.", whole(1, 10**5))]
+    seed: Annotated[int, Option(0, "Seed of the first weights and of every scene.", whole(0))]
+    overwrite: Annotated[bool, Option(False, "Replace FILE if it exists.")]
 
 
 @dataclass(frozen=True)

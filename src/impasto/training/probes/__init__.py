@@ -1,0 +1,1 @@
+"""Training the probes: their labels, the scenes made from them, and the fit."""
