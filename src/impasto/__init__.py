@@ -1,6 +1,6 @@
 """Neural style transfer: a photo and any painting in, the photo repainted out."""
 
-from impasto.api import Painter, export_onnx, paint, paint_folder, paint_video, prepare
+from impasto.api import Painter, export_onnx, mask, paint, paint_folder, paint_video, prepare
 from impasto.errors import ImpastoError
 from impasto.progress import Progress
 from impasto.version import __version__
@@ -11,6 +11,7 @@ __all__ = [
     "Progress",
     "__version__",
     "export_onnx",
+    "mask",
     "paint",
     "paint_folder",
     "paint_video",

@@ -16,12 +16,14 @@ from impasto.media.clips.spans import TimeSpan
 from impasto.media.pictures.read import Source, read_picture
 from impasto.media.pictures.write import check_options
 from impasto.options.declare import declared, flag_name, given_only, parse, refuse
+from impasto.options.masks import MaskName, mask_name
 from impasto.options.painting import (
     ExportOptions,
     FileName,
     FileOptions,
     PaintOptions,
     ResultOptions,
+    SeeingOptions,
     StyleOptions,
     TimeOptions,
     VideoOptions,
@@ -139,6 +141,22 @@ def paint_video(
     work = paint_frame if still else paint_clip
     with torch_defaults():
         return work(Path(source), target, spec, on_progress, TimeSpan.of(**times))
+
+
+def mask(
+    photo: Source,
+    name: MaskName,
+    *,
+    on_progress: OnProgress = ignore,
+    **options: Unpack[SeeingOptions],
+) -> Image.Image:
+    """The photo's people, faces, subject, background or sky, as a grey image: white on black."""
+    refuse(given_only(options).keys() & {"backbone"}, "a mask")
+    name, settings = mask_name(name), parse(SeeingOptions, options, "a mask")
+    picture = read_picture(photo)
+    from impasto.jobs.mask import find_mask
+
+    return find_mask(picture, name, settings, on_progress)
 
 
 def export_onnx(

@@ -15,6 +15,7 @@ from PIL import Image, PngImagePlugin
 
 from impasto.cli.console import Notices, say
 from impasto.cli.export import export
+from impasto.cli.mask import mask
 from impasto.cli.paint import paint
 from impasto.cli.sheets import compare, reconstruct
 from impasto.cli.studio import studio
@@ -28,7 +29,7 @@ INTERRUPTED = 128 + signal.SIGINT
 
 
 @click.group(
-    commands=[paint, styles, compare, reconstruct, tune, export, train, studio],
+    commands=[paint, styles, compare, mask, reconstruct, tune, export, train, studio],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="impasto")

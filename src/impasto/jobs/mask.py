@@ -1,0 +1,18 @@
+"""One picture's mask, by name."""
+
+from PIL import Image
+
+from impasto.media.pictures.read import Picture
+from impasto.options.masks import MaskName
+from impasto.options.painting import SeeingOptions
+from impasto.progress import OnProgress
+from impasto.runtime.context import Runtime
+from impasto.scene.masks import named_mask
+
+
+def find_mask(
+    picture: Picture, name: MaskName, options: SeeingOptions, on_progress: OnProgress
+) -> Image.Image:
+    runtime = Runtime.of(options, on_progress)
+    with runtime.turn():
+        return named_mask(name, picture, runtime.dino(), runtime.device)
