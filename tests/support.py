@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 import onnxruntime
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 
 from impasto.samples import PAINTINGS, PHOTOS
 
@@ -19,6 +19,11 @@ CAFE = PAINTINGS / "cafe-terrace.jpg"
 
 def sample_photo(size=(61, 43), name="coffee"):
     return Image.open(PHOTOS / f"{name}.jpg").resize(size)
+
+
+def small(painting):
+    """Which is seen and searched in a fraction of the time."""
+    return ImageOps.contain(Image.open(painting), (110, 110))
 
 
 def levels(picture):

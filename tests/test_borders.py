@@ -5,11 +5,16 @@ import pytest
 from PIL import Image, ImageDraw, ImageOps
 from support import CHURCH, CPU, gap
 
-from impasto.media.pictures.borders import without_border
+from impasto.media.pictures.read import read_picture
 from impasto.samples import PAINTINGS
+from impasto.scans import Scan
 from impasto.styles import read_painting
 
 PAINTING = Image.open(CHURCH).resize((160, 200))
+
+
+def without_border(image):
+    return Scan.of(read_picture(image)).image
 
 
 @pytest.mark.parametrize("colour", ["white", "black", (200, 30, 40)])

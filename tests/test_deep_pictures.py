@@ -74,7 +74,7 @@ def test_orientation_resolution_and_a_linear_profile(colour, space):
     profile = imagecodecs.cms_profile(
         space,
         whitepoint=(0.3127, 0.329, 1),
-        primaries=(0.64, 0.33, 1, 0.3, 0.6, 1, 0.15, 0.06, 1),
+        primaries=(0.64, 0.33, 1, 0.3, 0.6, 1, 0.15, 0.06, 1) if space == "rgb" else None,
         gamma=1.0,
     )
     picture = tiff(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypeVar, Unpack, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack, cast
 
 from PIL import Image
 
@@ -18,6 +18,7 @@ from impasto.media.pictures.write import check_options
 from impasto.options.declare import declared, flag_name, given_only, parse, refuse
 from impasto.options.masks import MaskName, mask_name
 from impasto.options.painting import (
+    CallOptions,
     ExportOptions,
     FileName,
     FileOptions,
@@ -54,10 +55,11 @@ class Painter:
         *,
         mask: Masks = None,
         on_progress: OnProgress | None = None,
-        **options: Unpack[ResultOptions],
+        **options: Unpack[CallOptions],
     ) -> Image.Image:
         """The photo repainted, as an RGB image, or RGBA if the photo has transparency."""
-        changes = parse(ResultOptions, options, "a prepared painter")
+        parsed = parse(CallOptions, options, "a prepared painter")
+        changes: Any = {name: parsed[name] for name in given_only(options)}
         report = on_progress or self._on_progress
         return self._pipeline.paint(photo, _listed(mask), report, changes).image()
 
@@ -67,14 +69,20 @@ class Painter:
 
 
 def prepare(
-    style: Styles, *, on_progress: OnProgress = ignore, **options: Unpack[StyleOptions]
+    style: Styles,
+    *,
+    style_mask: Masks = None,
+    on_progress: OnProgress = ignore,
+    **options: Unpack[StyleOptions],
 ) -> Painter:
     """Encode a style, or a list of styles to blend, once for many photos."""
     for name in given_only(options):
         if name in (*declared(ResultOptions), "mask"):
             call = f"prepare(style)(photo, {name}=...)"
             raise OptionError(f"{flag_name(name)} belongs to the painter's call, as in {call}")
-    spec = JobSpec(_listed(style), _parsed(options, StyleOptions, "prepare()"))
+    spec = JobSpec(
+        _listed(style), _parsed(options, StyleOptions, "prepare()"), (), _listed(style_mask)
+    )
     return Painter(spec.prepare(on_progress), on_progress)
 
 
@@ -83,11 +91,17 @@ def paint(
     style: Styles,
     *,
     mask: Masks = None,
+    style_mask: Masks = None,
     on_progress: OnProgress = ignore,
     **options: Unpack[PaintOptions],
 ) -> Image.Image:
     """Repaint a photo in a style: a painting, a tuned file or a network, or a list of them."""
-    spec = JobSpec(_listed(style), _parsed(options, PaintOptions, "paint()"), _listed(mask))
+    spec = JobSpec(
+        _listed(style),
+        _parsed(options, PaintOptions, "paint()"),
+        _listed(mask),
+        _listed(style_mask),
+    )
     picture = read_picture(photo)
     return spec.prepare(on_progress).paint(picture, spec.masks, on_progress).image()
 
@@ -98,13 +112,19 @@ def paint_folder(
     output: FileName | None = None,
     *,
     mask: Masks = None,
+    style_mask: Masks = None,
     overwrite: bool = False,
     cluster: str | None = None,
     on_progress: OnProgress = ignore,
     **options: Unpack[FileOptions],
 ) -> folder.Tally:
     """Paint every picture under `source` that is not done yet. A bad one does not stop the rest."""
-    spec = JobSpec(_listed(style), _parsed(options, FileOptions, "a folder"), _listed(mask))
+    spec = JobSpec(
+        _listed(style),
+        _parsed(options, FileOptions, "a folder"),
+        _listed(mask),
+        _listed(style_mask),
+    )
     target = Path(output or default_name([source, *spec.styles[:1]], ""))
     return folder.paint_folder(Path(source), target, spec, overwrite, cluster, on_progress)
 
@@ -115,6 +135,7 @@ def paint_video(
     output: FileName | None = None,
     *,
     mask: Masks = None,
+    style_mask: Masks = None,
     on_progress: OnProgress = ignore,
     **options: Unpack[VideoOptions],
 ) -> Path:
@@ -124,7 +145,9 @@ def paint_video(
     times = parse(TimeOptions, {name: given.pop(name, None) for name in ("start", "end")}, "")
     if times["end"] is not None and times["end"] <= (times["start"] or 0):
         raise OptionError("--end must be later than --start")
-    spec = JobSpec(_listed(style), _parsed(given, FileOptions, "a video"), _listed(mask))
+    spec = JobSpec(
+        _listed(style), _parsed(given, FileOptions, "a video"), _listed(mask), _listed(style_mask)
+    )
     if spec.options["patches"]:
         raise OptionError("--patches does not apply to a video, where they would flicker")
     default = default_name([source, *spec.styles[:1]], clip_suffix(Path(source)))
@@ -132,8 +155,7 @@ def paint_video(
     if still := is_one_frame(target.path, **times):
         check_options(target.path, spec.options)
     else:
-        for_files = declared(FileOptions).keys() - declared(PaintOptions).keys()
-        refuse(sorted(changed_options(spec.options).keys() & for_files), "a video")
+        refuse(sorted(changed_options(spec.options).keys() & {"bits", "dpi", "quality"}), "a video")
     require("painting a video", "video", "av", "cv2")
     from impasto.jobs.video import paint_clip, paint_frame
     from impasto.runtime.context import torch_defaults

@@ -7,16 +7,15 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from impasto.media.pictures.read import Picture, result_size
+from impasto.media.pictures.read import Picture
 from impasto.media.pictures.tensors import to_tensor
-from impasto.ops.pyramid import base_size
+from impasto.ops.pyramid import base_size, sketch_size
 from impasto.options.painting import FileOptions
+from impasto.scene.sight import Sight
 from impasto.size import Size
 
-PREVIEW_SIDE = 1024
 
-
-@dataclass(frozen=True)
+@dataclass
 class Photo:
     """The picture at its result's size, from which each stage takes the size that it works at."""
 
@@ -24,8 +23,9 @@ class Photo:
     options: FileOptions
     device: torch.device
     original: Picture | None = None
-    """One level's difference moves the patches. So that a print is its preview, they are composed
-    from the same pixels at every size: this picture's, by way of PREVIEW_SIDE."""
+    """As it was read, if it is to be painted in patches. One level's difference would move them,
+    so a picture of any size is composed from these same pixels."""
+    sight: Sight | None = None
 
     @property
     def size(self) -> Size:
@@ -34,10 +34,6 @@ class Photo:
     @property
     def luminance_only(self) -> bool:
         return self.options["keep_color"] == "luminance"
-
-    @property
-    def base_side(self) -> int:
-        return max(base_size(self.size, self.options["brush"]))
 
     def at(self, size: Size) -> Tensor:
         return self._tensor(_shrunk(self.picture.rgb, size))
@@ -49,13 +45,17 @@ class Photo:
 
     @cached_property
     def base_image(self) -> Image.Image:
-        size = base_size(self.size, self.options["brush"])
         if not self.original:
-            return _shrunk(self.picture.rgb, size)
-        whole = self.original.size
-        step = result_size(whole, min(max(whole), max(PREVIEW_SIDE, *size)))
-        preview = self.original.rgb.resize(step[::-1], Image.Resampling.LANCZOS)
-        return _shrunk(preview, result_size(step, max(size)))
+            return _shrunk(self.picture.rgb, base_size(self.size, self.options["brush"]))
+        return _shrunk(self.original.rgb, sketch_size(self.original.size, self.options["brush"]))
+
+    def light(self, size: Size) -> Tensor:
+        """Its luminance."""
+        return to_tensor(_shrunk(self._grey, size)).to(self.device)
+
+    @cached_property
+    def _grey(self) -> Image.Image:
+        return (self.original or self.picture).rgb.convert("L")
 
     def _tensor(self, image: Image.Image) -> Tensor:
         image = image.convert("L").convert("RGB") if self.luminance_only else image

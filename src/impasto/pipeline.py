@@ -1,8 +1,10 @@
-"""A photo's way, for every method: read, compose, lay patches, add detail, composite, write."""
+"""A photo's way: read, see, compose, redraw, lay strokes, composite, write."""
 
+import logging
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,102 +15,127 @@ from torch import Tensor
 from impasto.canvas import Canvas
 from impasto.errors import DivergedError, OptionError, enough_memory
 from impasto.files import Output
-from impasto.media.pictures.masks import read_masks
+from impasto.media.pictures.prints import covering_size, dpi_of, print_size
 from impasto.media.pictures.read import Source, read_picture
+from impasto.media.pictures.tensors import to_tensor
 from impasto.media.pictures.write import Result, encode_result
+from impasto.methods.redraw import passes_for
 from impasto.methods.renderer import NetworkRenderer, Renderer, Report
-from impasto.methods.table import PREPARE
 from impasto.networks.style_model import StyleModel
-from impasto.ops.colour import RECOLOUR_FLOOR, Palette, grey, match_colours
-from impasto.ops.pyramid import finer_sizes, pin_coarse, underpainting
-from impasto.ops.resample import size_of
+from impasto.ops.colour import RECOLOUR_FLOOR, Palette, grey, luminance, match_colours
+from impasto.ops.pyramid import doublings, finer_sizes, pin_coarse, underpainting
+from impasto.ops.resample import resize, size_of
 from impasto.ops.tiles import Region
-from impasto.options.painting import FileOptions, ResultOptions, has_patches
-from impasto.patches.compose import repaint
-from impasto.patches.detail import add_strokes
-from impasto.patches.guide import Guide
-from impasto.patches.index import PaintingIndex, has_strokes
+from impasto.options.painting import CallOptions, FileOptions, check_patches
+from impasto.options.paper import Paper
+from impasto.patches.strokes import FINEST_DETAIL, Level, Outlines
 from impasto.photo import Photo
+from impasto.prepared import Paint, Prepared, Styles
 from impasto.progress import OnProgress, Progress
-from impasto.runtime.context import Runtime
-from impasto.size import Size
+from impasto.runtime.context import Runtime, torch_defaults
+from impasto.scene.crop import crop_around
+from impasto.scene.sight import Sight
+from impasto.scene.underpainting import Scene
+from impasto.selections import masks_for
+from impasto.size import cells_of, spelled
 from impasto.style_network import StyleNetwork
-from impasto.styles import StyleSource, needs_photo, read_styles
+from impasto.styles import StyleSource, needs_photo
 
-Detail = Callable[[Tensor, Region | None, Report], Tensor]
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """A style or a blend, ready to paint with."""
-
-    renderer: Renderer
-    index: PaintingIndex | None = None
+_PINNED = 0.6
 
 
 @dataclass(frozen=True)
 class Sketch:
-    """The finished picture at its composed size, and the way to carry that to any other."""
+    """The finished picture at its composed size. Every other size is made from this one."""
 
-    painted: Tensor
-    detail: Detail
-    has_patches: bool = False
+    level: Level
+    style: Prepared
+    seed: int
+    scene: Scene | None = None
+    outlines: Outlines | None = None
 
 
 def read(source: Source, options: FileOptions, device: torch.device, patches: bool) -> Photo:
     picture = read_picture(source)
-    resized = picture.with_long_side(options["size"])
+    resized = picture.resized(covering_size(picture.size, options))
     return Photo(resized, options, device, picture if patches else None)
 
 
-def masks_for(sources: Sequence[Source], size: Size, options: ResultOptions) -> list[Image.Image]:
-    if options["invert_mask"] and not sources:
-        raise OptionError("--invert-mask needs a --mask")
-    return read_masks(sources, size, options["feather"], options["invert_mask"])
+def see(photo: Photo, paint: Paint) -> Scene:
+    """Which paint suits each part of the photo, and so the colours."""
+    assert photo.sight
+    kept = photo.base if photo.options["keep_color"] else None
+    return Scene.of(photo.sight, paint.redraw.studies, paint.redraw.shares, kept)
 
 
 def compose(photo: Photo, renderer: Renderer, report: Report) -> Tensor:
-    """The whole painting, at about 512 px."""
-    painted = renderer.compose(photo.base.clone(), report)
+    """The method's own picture, at about 512 px."""
+    painted = renderer.seeded(photo.options["seed"]).compose(photo.base.clone(), report)
     if not painted.sum().isfinite():
         raise DivergedError("the network gave values that are not numbers; check --model")
     return painted
 
 
-def lay_patches(
-    photo: Photo, composed: Tensor, renderer: Renderer, index: PaintingIndex, report: Report
-) -> Sketch:
-    """The same picture in the painting's own strokes, and the way to carry those to a print."""
-    seed = photo.options["seed"]
-    guide = Guide.of(composed, photo.base, photo.base_image, index)
-    patched = repaint(guide, photo.base, index, seed, partial(report, "Laying patches"))
-    refined = renderer.refine(photo.base, composed, patched, report)
-    return Sketch(refined, partial(add_strokes, guide, index, seed), has_patches=True)
+def redraw(photo: Photo, under: Tensor, scene: Scene, paint: Paint, report: Report) -> Tensor:
+    """The underpainting in the painter's shapes, at half its size."""
+    passes, half = passes_for(photo.options["abstraction"]), cells_of(size_of(under), 2)
+    drawn = paint.redraw(under, scene, passes, photo.options, partial(report, "Redrawing"))
+    return scene.with_likeness(resize(drawn, half), photo.options["likeness"])
 
 
-def sketch(photo: Photo, style: Prepared, report: Report) -> Sketch:
+def sketch(photo: Photo, style: Prepared, report: Report, scene: Scene | None = None) -> Sketch:
     composed = compose(photo, style.renderer, report)
-    if style.index:
-        return lay_patches(photo, composed, style.renderer, style.index, report)
-    return Sketch(composed, style.renderer.detail)
+    if not style.paint:
+        return Sketch(Level(composed), style, photo.options["seed"])
+    scene = scene or see(photo, style.paint)
+    under = scene.underpainting(composed, photo.options["likeness"])
+    return sketch_over(photo, under, scene, style, report)
 
 
-def add_detail(photo: Photo, start: Sketch, mask: Image.Image | None, report: Report) -> Tensor:
-    """Finer strokes, level by level. Each level shrinks to the one below it or, since patches'
-    strokes must stay whole, only to the composed picture."""
-    painted = start.painted
+def sketch_over(
+    photo: Photo, under: Tensor, scene: Scene, style: Prepared, report: Report
+) -> Sketch:
+    """From an underpainting at the composed size."""
+    seed, likeness, paint = photo.options["seed"], photo.options["likeness"], style.paint
+    assert paint
+    drawn, light = redraw(photo, under, scene, paint, report), luminance(photo.base)
+    outlines = Outlines.of(light, scene.held_shapes(likeness))
+    level = paint.strokes.doubled(Level(drawn), 1, size_of(light), (light, outlines), seed)
+    if paint.finish:
+        on_step = partial(report, "Optimising")
+        finished = paint.redraw(level.picture, scene, paint.finish, photo.options, on_step)
+        level = replace(level, picture=finished)
+    return Sketch(level, style, seed, scene, outlines)
+
+
+def lay_strokes(photo: Photo, start: Sketch, region: Region | None, report: Report) -> Tensor:
+    """Whole patches, doubling up to the result's size."""
+    assert start.style.paint and start.outlines
+    level = start.level
+    start.style.paint.strokes.tell_if_too_small(max(photo.size) / max(size_of(level.picture)))
+    for scale, size in doublings(size_of(level.picture), photo.size):
+        lines = (photo.light(size), start.outlines) if scale <= FINEST_DETAIL else None
+        rows = region[0] if region and size == photo.size else slice(None)
+        on_strip = partial(report, f"Painting at {max(size)} px")
+        level = start.style.paint.strokes.doubled(
+            level, scale, size, lines, start.seed, rows, on_strip
+        )
+        if lines:  # So that a print is its preview.
+            pin_coarse(level.picture, start.level.picture, share=_PINNED)
+    return level.picture
+
+
+def add_detail(photo: Photo, start: Sketch, region: Region | None, report: Report) -> Tensor:
+    """The method's own finer marks, level by level. Each level shrinks to the one below it."""
+    painted, renderer = start.level.picture, start.style.renderer.seeded(start.seed)
     if photo.luminance_only:
         # The photo's colours only look right at about the photo's own brightness.
         tones = Palette.sampled(photo.base)
         painted = match_colours(grey(painted.clamp(0, 1)), tones, floor=RECOLOUR_FLOOR)
-    composed = painted
     for size in finer_sizes(size_of(painted), photo.size):
         enlarged = underpainting(photo.at(size), painted.clamp_(0, 1))
-        region = (
-            _around(mask, 12 * max(size) // max(size_of(composed))) if size == photo.size else None
-        )
-        detailed = start.detail(enlarged, region, report)
-        painted = pin_coarse(detailed, composed if start.has_patches else painted)
+        detailed = renderer.detail(enlarged, region if size == photo.size else None, report)
+        painted = pin_coarse(detailed, painted)
     return painted
 
 
@@ -124,7 +151,9 @@ def composite(
     for style, mask in regions if photo.options["strength"] else []:
         report = partial(_report, on_progress, partial(canvas.preview, mask=mask))
         start = style if isinstance(style, Sketch) else sketch(photo, style, report)
-        canvas.lay(add_detail(photo, start, mask, report), mask)
+        region = _around(mask, 12 * max(photo.size) // max(size_of(start.level.picture)))
+        enlarge = lay_strokes if start.style.paint else add_detail
+        canvas.lay(enlarge(photo, start, region, report), mask)
     return canvas.result
 
 
@@ -141,58 +170,66 @@ class Pipeline:
         options: FileOptions,
         masks: int,
         on_progress: OnProgress,
+        style_masks: Sequence[Source] = (),
     ) -> None:
         self.options, self.runtime = options, Runtime.of(options, on_progress)
-        self._prepared: dict[tuple[float, ...], Prepared] = {}
         with self.working():
-            self._styles = read_styles(styles, options, self.runtime.device)
-            self._patches = has_patches(options) and any(
-                has_strokes(blend.present()) for blend in self._styles.each()
-            )
+            self._styles = Styles(styles, style_masks, options, self.runtime)
             if not needs_photo(options):
                 self.prepared(None, masks)
 
-    def read(self, source: Source, changes: FileOptions | ResultOptions) -> Photo:
-        return read(source, {**self.options, **changes}, self.runtime.device, self._patches)
+    def read(
+        self, source: Source, changes: FileOptions | CallOptions, sight: Sight | None = None
+    ) -> Photo:
+        """`sight` is what an earlier reading saw, at any size and with any painting."""
+        options: FileOptions = {**self.options, **changes}
+        check_patches(options, self._styles.has_patches)
+        with self.working():
+            photo = read(source, options, self.runtime.device, self._styles.has_patches)
+            if photo.original and options["strength"] and not sight:
+                sight = self._look_at(photo)
+            photo.sight = sight
+            return photo
 
-    def sketch(self, photo: Photo, on_progress: OnProgress) -> Sketch:
-        """To keep, for painting the same photo again at another size or strength."""
+    def sketch(self, photo: Photo, on_progress: OnProgress, scene: Scene | None = None) -> Sketch:
+        """To keep, for painting the same photo again at another size or strength. `scene` is
+        that of an earlier sketch with another seed, abstraction or likeness."""
         report = partial(_report, on_progress, partial(Canvas(photo).preview, mask=None))
         with self.working():
-            return sketch(photo, self.prepared(photo, 0)[0], report)
+            return sketch(photo, self.prepared(photo, 0)[0], report, scene)
 
     def paint(
         self,
         source: Source,
         masks: Sequence[Source],
         on_progress: OnProgress,
-        changes: ResultOptions | None = None,
+        changes: CallOptions | None = None,
         start: Sketch | None = None,
+        sight: Sight | None = None,
     ) -> Result:
         with self.working():
-            photo = self.read(source, changes or {})
-            weights = masks_for(masks, photo.size, photo.options)
+            photo = self.read(
+                source, changes or {}, start.scene.sight if start and start.scene else sight
+            )
+            tokens = photo.sight.tokens if photo.sight else None
+            weights = masks_for(masks, photo.picture, photo.options, self.runtime, tokens)
             styles = [start] if start else self.prepared(photo, len(masks))
-            return composite(photo, styles, weights, on_progress)
+            return self._cut_to_paper(composite(photo, styles, weights, on_progress), photo)
+
+    def crop(self, photo: Photo) -> Region | None:
+        """What a print keeps of the photo, if it has another shape."""
+        size = (
+            print_size(photo.size, photo.options)
+            if isinstance(photo.options["size"], Paper)
+            else photo.size
+        )
+        if size == photo.size:
+            return None
+        with self.working():
+            return crop_around((photo.sight or self._look_at(photo)).regions, photo.size, size)
 
     def prepared(self, photo: Photo | None, masks: int) -> list[Prepared]:
-        """One for the blend of all styles, or one for each style if each has its mask."""
-        count = len(self._styles.styles)
-        if masks > 1 and masks != count:
-            raise OptionError(f"give one --mask, or one for each style: {count}, not {masks}")
-        if masks > 1 and self.options["blend"]:
-            raise OptionError("--blend does not apply when each style has its own --mask")
-        palette = Palette.sampled(photo.base) if photo and needs_photo(self.options) else None
-        prepare, prepared = PREPARE[self.options["method"]], {} if palette else self._prepared
-        blends = self._styles.each() if masks > 1 else [self._styles]
-        for blend in blends:
-            if blend.shares not in prepared:
-                styles = blend.present().recoloured(self.options["keep_color"], palette)
-                index = PaintingIndex(styles) if self._patches and has_strokes(styles) else None
-                prepared[blend.shares] = Prepared(
-                    prepare(styles, self.options, self.runtime), index
-                )
-        return [prepared[blend.shares] for blend in blends]
+        return self._styles.prepared(self._palette(photo), masks)
 
     def network(self, source: Source | None = None) -> StyleNetwork:
         if source is None and needs_photo(self.options):
@@ -201,7 +238,7 @@ class Pipeline:
             photo = (
                 None if source is None else read(source, self.options, self.runtime.device, False)
             )
-            renderer = self.prepared(photo, 0)[0].renderer
+            renderer = self._styles.alone(self._palette(photo))
             if isinstance(renderer, NetworkRenderer) and isinstance(renderer.network, StyleModel):
                 return StyleNetwork(renderer.network, self.options["seed"])
         raise OptionError(f"-m {self.options['method']} makes no network for a style")
@@ -212,6 +249,24 @@ class Pipeline:
         with enough_memory(), self.runtime.turn(), torch.inference_mode(False), torch.no_grad():
             yield
 
+    def _palette(self, photo: Photo | None) -> Palette | None:
+        return Palette.sampled(photo.base) if photo and needs_photo(self.options) else None
+
+    def _look_at(self, photo: Photo) -> Sight:
+        return Sight.of(to_tensor(photo.base_image).to(photo.device), self.runtime.dino())
+
+    def _cut_to_paper(self, result: Result, photo: Photo) -> Result:
+        if not isinstance(paper := photo.options["size"], Paper):
+            return result
+        size, crop = print_size(photo.size, photo.options), self.crop(photo)
+        lost = 1 - math.prod(size) / math.prod(photo.size)
+        logging.getLogger("impasto").warning(
+            "%s at %g dpi is %s px%s",
+            *(paper.spelled(photo.size), dpi_of(photo.options), spelled(size)),
+            f"; {lost:.0%} of the photo is cropped off, around its subject" * (lost >= 0.005),
+        )
+        return result.cropped(*crop) if crop else result
+
 
 def _report(
     on_progress: OnProgress,
@@ -221,7 +276,7 @@ def _report(
     total: float,
     so_far: Tensor | None,
 ) -> None:
-    shown = None if so_far is None else partial(preview, so_far)
+    shown = None if so_far is None else partial(torch_defaults()(preview), so_far)
     on_progress(Progress(stage, done, total, preview=shown))
 
 

@@ -7,6 +7,11 @@ def scaled(size: Size, factor: float) -> Size:
     return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
 
 
+def cells_of(size: Size, side: int) -> Size:
+    """How many squares of that side cover it."""
+    return -(-size[0] // side), -(-size[1] // side)
+
+
 def with_area(size: Size, area: float) -> Size:
     return scaled(size, (area / (size[0] * size[1])) ** 0.5)
 

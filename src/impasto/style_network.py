@@ -66,7 +66,7 @@ class StyleNetwork(nn.Module):
 @dataclass(frozen=True)
 class _Iterated(Palette):
     def inverse_root(self, floor: float, factor: Factor) -> Tensor:
-        return iterated_roots(self.covariance, floor, torch.eye(3, device=self.mean.device))[1]
+        return iterated_roots(self.covariance, floor, torch.eye(3).to(self.mean))[1]
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,29 @@
 """Turning what a user names as a style into what a method takes."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
+from PIL import Image
 from torch import Tensor
 
 from impasto.errors import OptionError
-from impasto.media.pictures.borders import without_border
-from impasto.media.pictures.read import Source, read_picture
+from impasto.media.pictures.read import Picture, Source, read_picture
 from impasto.media.pictures.tensors import to_tensor
 from impasto.networks.style_model import STYLE_AREA, StyleModel, at_style_size
-from impasto.ops.colour import RECOLOUR_FLOOR, Palette, grey, match_colours
-from impasto.options.painting import META_NETWORKS, KeepColor, NetworkOptions, StyleOptions
-from impasto.size import scaled
+from impasto.ops.colour import Palette
+from impasto.options.declare import flag_name
+from impasto.options.painting import (
+    META_NETWORKS,
+    OF_PATCHES,
+    NetworkOptions,
+    StyleOptions,
+    changed_options,
+    has_patches,
+)
+from impasto.scans import Scan
 from impasto.style_network import StyleNetwork
 from impasto.weights.file import is_weights_file
 from impasto.weights.networks import read_style_file
@@ -24,7 +32,7 @@ StyleSource = Source | StyleNetwork
 Style = Tensor | StyleModel | str
 """A painting, a network, or the name of one of Dumoulin's styles."""
 
-_LARGEST_AREA = 1024**2
+_LARGEST_AREA, _LARGEST_SCAN = 1024**2, 24e6
 
 
 @dataclass(frozen=True)
@@ -45,24 +53,6 @@ class StyleBlend:
     def at_area(self, area: float = STYLE_AREA) -> "StyleBlend":
         return replace(self, styles=[at_style_size(painting, area) for painting in self.paintings])
 
-    def each(self) -> list["StyleBlend"]:
-        count = range(len(self.styles))
-        return [replace(self, shares=tuple(float(n == alone) for n in count)) for alone in count]
-
-    def present(self) -> "StyleBlend":
-        kept = [style for style, share in zip(self.styles, self.shares, strict=True) if share]
-        return StyleBlend(kept, tuple(filter(None, self.shares)))
-
-    def recoloured(self, keep_color: KeepColor | None, photo: Palette | None) -> "StyleBlend":
-        def recolour(painting: Tensor) -> Tensor:
-            if photo and keep_color in ("cholesky", "sqrt"):
-                return match_colours(painting, photo, keep_color, RECOLOUR_FLOOR).clamp(0, 1)
-            return grey(painting) if keep_color else painting
-
-        return replace(
-            self, styles=[recolour(s) if isinstance(s, Tensor) else s for s in self.styles]
-        )
-
 
 def needs_photo(options: NetworkOptions) -> bool:
     """Whether the painting takes each photo's colours, and so is encoded again for each."""
@@ -70,34 +60,33 @@ def needs_photo(options: NetworkOptions) -> bool:
 
 
 def read_painting(source: Source, device: torch.device) -> Tensor:
-    picture = read_picture(source)
-    image = picture.on_white()
-    image = without_border(image.crop(picture.alpha.getbbox()) if picture.alpha else image)
-    shrink = min(1.0, (_LARGEST_AREA / (image.width * image.height)) ** 0.5)
-    return to_tensor(image.resize(scaled(image.size[::-1], shrink)[::-1], reducing_gap=3)).to(
-        device
-    )
+    return painting_of(Scan.of(read_picture(source)), device)
 
 
-def read_styles(
-    sources: Sequence[StyleSource], options: StyleOptions, device: torch.device
-) -> StyleBlend:
-    if not sources:
+def painting_of(scan: Scan, device: torch.device) -> Tensor:
+    return to_tensor(scan.within(_LARGEST_AREA).image).to(device)
+
+
+def shares_of(count: int, options: StyleOptions) -> tuple[float, ...]:
+    if not count:
         raise OptionError("give at least one style")
-    blend = options["blend"] or [1.0] * len(sources)
-    if len(blend) != len(sources):
-        raise OptionError(
-            f"--blend needs one share for each style: {len(sources)}, not {len(blend)}"
-        )
+    blend = options["blend"] or [1.0] * count
+    if len(blend) != count:
+        raise OptionError(f"--blend needs one share for each style: {count}, not {len(blend)}")
     if not any(blend):
         raise OptionError("--blend needs a share above 0")
-    shares = tuple(share / sum(blend) for share in blend)
-    return StyleBlend([_read_style(source, options, device) for source in sources], shares)
+    return tuple(share / sum(blend) for share in blend)
 
 
-def _read_style(source: StyleSource, options: StyleOptions, device: torch.device) -> Style:
+def read_style(
+    source: StyleSource,
+    options: StyleOptions,
+    among: int,
+    mask_of: Callable[[Picture], Image.Image | None] | None = None,
+) -> Scan | StyleModel | str:
+    """It is one `among` so many, which share the memory. `mask_of` gives its part to use."""
     method = options["method"]
-    style: Style
+    style: StyleModel | str
     if method == "dumoulin":
         style, name = str(source), "a name"
     elif isinstance(source, StyleNetwork):
@@ -105,11 +94,15 @@ def _read_style(source: StyleSource, options: StyleOptions, device: torch.device
     elif isinstance(source, str | os.PathLike) and is_weights_file(Path(source)):
         style, name = read_style_file(Path(source)), f"the style file {source}"
     else:
-        return read_painting(source, device)
+        picture = read_picture(source)
+        scan = Scan.of(picture, mask_of(picture) if mask_of else None)
+        return scan.within(_LARGEST_SCAN / among if has_patches(options) else _LARGEST_AREA)
     for needs_painting, option in (
         (method not in (*META_NETWORKS, "dumoulin"), f"-m {method}"),
         (needs_photo(options), f"--keep-color {options['keep_color']}"),
         (options["patches"], "--patches"),
+        (mask_of, "--style-mask"),
+        *((name in changed_options(options), flag_name(name)) for name in OF_PATCHES),
     ):
         if needs_painting:
             raise OptionError(f"{option} needs the painting itself, not {name}")

@@ -29,4 +29,4 @@ def mask(photo: Path, name: str, output: Path | None, **values: Any) -> None:
     with show_progress() as show:
         found = impasto.mask(photo, part, on_progress=show, **values)
     # Every picture is written with an sRGB profile, which a grey one may not have.
-    say_path(write_image(found.convert("RGB"), target))
+    say_path(write_image(found, target))

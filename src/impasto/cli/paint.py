@@ -14,16 +14,19 @@ from impasto.errors import OptionError
 from impasto.files import default_name, output_for
 from impasto.jobs.spec import JobSpec
 from impasto.media.clips.detect import is_clip
+from impasto.media.pictures.prints import covering_size, print_size
 from impasto.media.pictures.raw import has_raw_name
-from impasto.media.pictures.read import read_picture, result_size
+from impasto.media.pictures.read import read_picture
 from impasto.media.pictures.write import check_options, output_format, write_image
 from impasto.options.declare import declared, given_only, refuse
+from impasto.options.masks import MASK_NAMES
 from impasto.options.painting import METHODS, OPTIMISING, FileOptions, TimeOptions, parse_options
 from impasto.progress import Progress
 
 _GROUPS = {
-    "Everyday": "output size strength brush keep_color blend patches method seed",
-    "Masks": "mask invert_mask feather",
+    "Everyday": "output size abstraction likeness strength brush keep_color blend patches "
+    "method seed",
+    "Masks": "mask invert_mask feather style_mask",
     "Prints": "dpi quality bits",
     "Video": "start end",
     "Folders": "overwrite cluster",
@@ -33,10 +36,10 @@ _GROUPS = {
     "Weights and hardware": "model backbone dino device precision tile",
 }
 _EXAMPLES = {
-    "me.jpg harvest": "A style from 'impasto styles'.",
+    "me.jpg starry-night": "A style from 'impasto styles'.",
     "me.jpg wave.jpg --strength 0.5": "A gentler painting.",
-    "me.jpg wave.jpg --mask me.png --invert-mask": "Only the background.",
-    "me.jpg wave.jpg --size 6000 --dpi 300 -o a.tif": "A print.",
+    "me.jpg wave.jpg --mask background": "Only the background.",
+    "me.jpg wave.jpg --size 60x40cm -o a.tif": "A print.",
     "photos/ wave.jpg -o painted/": "A folder.",
     "clip.mp4 wave.jpg --start 0:10 --end 0:25": "Part of a video.",
 }
@@ -63,7 +66,16 @@ class _Grouped(click.Command):
 @declare.output("Its ending sets the format. [default: PHOTO-STYLE.png]")
 @declare.options(declared(FileOptions) | declared(TimeOptions))
 @click.option(
-    "--mask", multiple=True, metavar="FILE", help="Paint only there. One, or one a style."
+    "--mask",
+    multiple=True,
+    metavar="NAME|FILE",
+    help=f"Paint only there: {', '.join(MASK_NAMES)} or a file. One, or one a style.",
+)
+@click.option(
+    "--style-mask",
+    multiple=True,
+    metavar="NAME|FILE",
+    help="Use only that part of the painting, or all. One, or one a style.",
 )
 @click.option(
     "--preview-every",
@@ -78,6 +90,7 @@ def paint(
     styles: tuple[str, ...],
     output: Path | None,
     mask: tuple[str, ...],
+    style_mask: tuple[str, ...],
     preview_every: float | None,
     overwrite: bool,
     cluster: str | None,
@@ -100,7 +113,7 @@ def paint(
         with show_progress() as show:
             values |= {"overwrite": overwrite, "cluster": cluster}
             tally = impasto.paint_folder(
-                photo, styles, output, mask=mask, on_progress=show, **values
+                photo, styles, output, mask=mask, style_mask=style_mask, on_progress=show, **values
             )
         counts = f"{tally.painted} painted, {tally.skipped} already done, {tally.failed} failed"
         counts += f", {len(tally.passed_over)} passed over" if tally.passed_over else ""
@@ -109,10 +122,19 @@ def paint(
     if moving:
         with show_progress() as show:
             path = impasto.paint_video(
-                photo, styles, output, mask=mask, on_progress=show, **values, **times
+                photo,
+                styles,
+                output,
+                mask=mask,
+                style_mask=style_mask,
+                on_progress=show,
+                **values,
+                **times,
             )
     else:
-        path = _paint_picture(photo, output, JobSpec(styles, options, mask), preview_every)
+        path = _paint_picture(
+            photo, output, JobSpec(styles, options, mask, style_mask), preview_every
+        )
     say_path(path)
     return 0
 
@@ -122,7 +144,8 @@ def _paint_picture(photo: Path, chosen: Path | None, spec: JobSpec, every: float
     output = output_for(chosen, default, [photo, *spec.inputs()])
     check_options(output.path, spec.options)
     picture = read_picture(photo)
-    output_format(output.path, result_size(picture.size, spec.options["size"]))
+    output_format(output.path, print_size(picture.size, spec.options))
+    covering_size(picture.size, spec.options)
     from impasto.pipeline import write
 
     preview, previewed, so_far = output.beside(".preview.png"), time.monotonic(), None

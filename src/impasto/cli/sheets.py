@@ -28,7 +28,7 @@ from impasto.options.painting import PaintOptions, ReconstructOptions, named_fil
 @click.option(
     "--vary", metavar="OPTION=A,B,...", help="An option's values, as in patch-size=1,3,5."
 )
-@declare.options(declared(PaintOptions), without=["method", "feather", "invert_mask"])
+@declare.options(declared(PaintOptions), without=["method", "feather", "invert_mask", "dpi"])
 def compare(
     photo: Path,
     styles: tuple[str, ...],

@@ -18,7 +18,8 @@ from impasto.files import Output
 from impasto.jobs.spec import JobSpec
 from impasto.media.clips.animation_read import animation_format
 from impasto.media.clips.detect import ANIMATION_OUTPUTS
-from impasto.media.pictures.read import Picture, read_stream, result_size
+from impasto.media.pictures.prints import print_size
+from impasto.media.pictures.read import Picture, read_stream
 from impasto.media.pictures.write import Result, encode_result, output_format
 from impasto.options.painting import OPTIMISING
 from impasto.progress import OnProgress, ignore
@@ -69,7 +70,7 @@ def _read(spec: JobSpec, item: Item, data: bytes) -> Picture | bytes:
             return data
         logging.getLogger("impasto").warning("%s gives only its first frame", item.source)
     picture = read_stream(io.BytesIO(data), item.source)
-    output_format(Path(item.name), result_size(picture.size, spec.options["size"]))
+    output_format(Path(item.name), print_size(picture.size, spec.options))
     return picture
 
 

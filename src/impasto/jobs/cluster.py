@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,7 +47,7 @@ class Parcel:
         options: Any = {
             k: moved(v) if k in FILE_OPTIONS else v for k, v in self.spec.options.items()
         }
-        return JobSpec([*map(moved, self.spec.styles)], options, [*map(moved, self.spec.masks)])
+        return replace(self.spec.with_sources(moved), options=options)
 
 
 _lock = threading.Lock()

@@ -10,6 +10,7 @@ from PIL import Image
 from impasto.errors import OptionError, PictureError
 from impasto.jobs.spec import JobSpec
 from impasto.media.pictures.folders import find_pictures
+from impasto.media.pictures.prints import long_side
 from impasto.media.pictures.read import Picture, read_picture
 from impasto.media.pictures.sheets import draw_sheet, with_inset
 from impasto.options.declare import declared, flag_name, given_only, refuse
@@ -69,7 +70,7 @@ def compare(
     from impasto.weights.file import is_weights_file
 
     def shown(picture: Picture) -> Image.Image:
-        return picture.with_long_side(chosen[0][1]["size"]).on_white()
+        return picture.with_long_side(long_side(chosen[0][1])).on_white()
 
     cells, blank = [("photo", shown(photo))], Image.new("RGB", (1, 1), "white")
     for path in styles:

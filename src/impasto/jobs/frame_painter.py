@@ -12,7 +12,8 @@ from impasto.jobs.steady import Pixels
 from impasto.media.pictures.read import Picture
 from impasto.methods.renderer import Camera
 from impasto.photo import Photo
-from impasto.pipeline import Pipeline, Prepared, composite
+from impasto.pipeline import Pipeline, composite
+from impasto.prepared import Prepared
 from impasto.progress import ignore
 
 # Below this share of a fade a frame is mostly rounding error, which must not set a shot's look.

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from impasto.media.pictures.read import Picture, Source, read_picture
 from impasto.options.declare import declared
 from impasto.options.painting import (
     FILE_OPTIONS,
+    OF_PATCHES,
     FileOptions,
     changed_options,
     has_patches,
@@ -48,6 +49,7 @@ class JobSpec:
     styles: Sequence["StyleSource"]
     options: FileOptions
     masks: Sequence[Source] = ()
+    style_masks: Sequence[Source] = ()
 
     def __post_init__(self) -> None:
         if self.options["method"] != "dumoulin":  # Its styles have names of their own.
@@ -56,14 +58,14 @@ class JobSpec:
     def prepare(self, on_progress: OnProgress = ignore) -> "Pipeline":
         from impasto.pipeline import Pipeline
 
-        return Pipeline(self.styles, self.options, len(self.masks), on_progress)
+        return Pipeline(self.styles, self.options, len(self.masks), on_progress, self.style_masks)
 
     def without_patches(self) -> "JobSpec":
         return replace(self, options={**self.options, "patches": False})
 
     def inputs(self) -> list[object]:
         """Among these are the files that it reads."""
-        return [*self.styles, *self.masks, *named_files(self.options)]
+        return [*self.styles, *self.masks, *self.style_masks, *named_files(self.options)]
 
     def settled(self) -> "JobSpec":
         """With whatever is not a file's name or a network read, since a stream is read once."""
@@ -72,7 +74,15 @@ class JobSpec:
             stays = isinstance(source, str) or hasattr(source, "state_dict")
             return source if stays else read_picture(source)
 
-        return replace(self, styles=[*map(read, self.styles)], masks=[*map(read, self.masks)])
+        return self.with_sources(read)
+
+    def with_sources(self, change: Callable[[Any], Any]) -> "JobSpec":
+        styles, masks, style_masks = ([*map(change, group)] for group in self._groups)
+        return replace(self, styles=styles, masks=masks, style_masks=style_masks)
+
+    @property
+    def _groups(self) -> list[Sequence[Any]]:
+        return [self.styles, self.masks, self.style_masks]
 
     def fingerprint(self) -> str:
         """Of the options that are not defaults, and the contents, not the names, of every file.
@@ -86,7 +96,9 @@ class JobSpec:
 
     def format_1_fingerprint(self) -> str | None:
         """As 0.4.0 wrote it, with its own version and weights, and every option that it had."""
-        if any(self.options.get(name) for name in _SINCE_FORMAT_1):
+        if any(self.options.get(name) for name in _SINCE_FORMAT_1) or (
+            changed_options(self.options).keys() & OF_PATCHES
+        ):
             return None
         method, finish = self.options["method"], ["size", "strength", "bits"]
         names = [n for n in _FORMAT_1_SETTINGS.split() if n in declared(FileOptions, method)]
@@ -98,7 +110,9 @@ class JobSpec:
         return {k: _content(values[k]) if k in FILE_OPTIONS else values[k] for k in names}
 
     def _contents(self) -> list[list[object]]:
-        return [[_content(source) for source in group] for group in (self.styles, self.masks)]
+        """Without style masks, these are what earlier releases hashed."""
+        groups = self._groups if self.style_masks else self._groups[:2]
+        return [[_content(source) for source in group] for group in groups]
 
 
 def _content(source: Any) -> object:

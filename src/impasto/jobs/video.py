@@ -16,9 +16,11 @@ from impasto.media.clips.memory import enough_memory_for_frames
 from impasto.media.clips.spans import WHOLE, Timed, TimeSpan
 from impasto.media.clips.video_read import open_clip
 from impasto.media.clips.write import clip_output, refuse_own_frames
+from impasto.media.pictures.masks import read_masks
+from impasto.media.pictures.prints import long_side
 from impasto.media.pictures.read import Picture
 from impasto.media.pictures.write import Result, output_format
-from impasto.pipeline import masks_for, write
+from impasto.pipeline import write
 from impasto.progress import OnProgress, Progress
 from impasto.size import Size
 
@@ -62,7 +64,7 @@ def paint_frame(
     with enough_memory_for_frames(), open_clip(source, rate) as whole:
         refuse_own_frames(whole, [target.path])
         span = replace(span, end=span.start + Fraction(1, 4))
-        size, fade = whole.size_for(spec.options["size"], True), _fades(source, whole, span)[0]
+        size, fade = whole.size_for(long_side(spec.options), True), _fades(source, whole, span)[0]
         output_format(target.path, size)
         picture = next(whole.during(span).pictures()).resized(size)
     painted = Image.fromarray(_painter(spec, size, on_progress)(picture, fade))
@@ -70,7 +72,7 @@ def paint_frame(
 
 
 def _painter(spec: JobSpec, size: Size, on_progress: OnProgress) -> FramePainter:
-    masks = masks_for(spec.masks, size, spec.options)
+    masks = read_masks(spec.masks, size, spec.options["feather"], spec.options["invert_mask"])
     return FramePainter(spec.without_patches().prepare(on_progress), masks)
 
 

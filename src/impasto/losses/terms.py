@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.losses.distances import (
@@ -19,11 +20,13 @@ from impasto.losses.distances import (
     gram_distance,
     relative_distance,
 )
-from impasto.networks.vgg import Vgg
+from impasto.losses.nearest import KEYS, Bank, Steering, cosines, pooled, spacing
+from impasto.networks.vgg import Vgg, stride
 from impasto.ops.colour import weighted_sum
 from impasto.ops.feature_patches import patch_error, pooled_bank
 from impasto.ops.histograms import channel_quantiles, match_histograms
-from impasto.ops.statistics import channel_mean, gram, moments
+from impasto.ops.nearest import drawn
+from impasto.ops.statistics import as_rows, channel_mean, gram, moments
 from impasto.ops.tiles import Region
 from impasto.runtime.blocks import features_of
 from impasto.styles import StyleBlend
@@ -61,6 +64,19 @@ def content_cosine(layer: str, weight: float, target: Tensor) -> Term:
         lambda features, region: content_sums(features, target[..., *region]),
         lambda total, count: cosine_distance(total, count, energy)[0],
     )
+
+
+def content_by_place(layer: str, weights: Tensor, target: Tensor) -> Term:
+    """The mean of 1 − the cosine at each position, times that map of `weights`. The target's
+    channel means are taken from both."""
+    mean = channel_mean(target)[..., None, None]
+    target = F.normalize(target - mean, dim=1)
+
+    def sums(features: Tensor, region: Region) -> Tensor:
+        found = cosines(as_rows(features - mean), as_rows(target[..., *region]))
+        return (1 - found) @ weights[..., *region].flatten()
+
+    return Term(layer, 1.0, sums, lambda total, count: total / count)
 
 
 class _SumOfSquares(torch.autograd.Function):
@@ -169,6 +185,31 @@ def mrf_term(
     return _error_term(layer, weight, lambda f: patch_error(f, bank, _MRF_STRIDE), energy, squared)
 
 
+def nearest_in(bank: Bank, layer: str, weight: float, steering: Steering | None = None) -> Term:
+    """1 − the mean cosine of each feature with its nearest in the bank."""
+    side = spacing(layer) // stride(layer)
+
+    def sums(features: Tensor, region: Region) -> Tensor:
+        found = pooled(features, layer)
+        top, left = ((part.start or 0) // side for part in region)
+        errors = 1 - cosines(as_rows(found), bank.nearest(found, (top, left), steering))
+        return torch.stack([errors.sum(), errors.new_tensor(len(errors))])
+
+    return Term(layer, weight, sums, lambda total, _: total[0] / total[1].detach())
+
+
+def nearest_term(
+    layer: str, weight: float, styles: Sequence[Tensor], shares: Sequence[float], squared: bool
+) -> Term:
+    """With a bank that each painting fills by its share."""
+    each = [as_rows(pooled(style, layer)) for style in styles]
+    offered = [
+        rows[drawn(rows.new_ones(len(rows)), max(1, round(share * min(KEYS, len(rows)))))]
+        for rows, share in zip(each, shares, strict=True)
+    ]
+    return nearest_in(Bank.of(torch.cat(offered)), layer, weight)
+
+
 def style_terms(
     vgg: Vgg,
     kind: str,
@@ -189,5 +230,6 @@ def style_terms(
 STYLE_TERMS: Mapping[str, Callable[[str, float, Sequence[Tensor], Sequence[float], bool], Term]] = {
     "histogram": histogram_term,
     "mrf": mrf_term,
+    "nearest": nearest_term,
     **{kind: partial(statistic_term, kind) for kind in ("gram", "meanvar", "coral")},
 }

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from torch import Tensor
 
 from impasto.losses.terms import Term, content_cosine, content_squared, style_terms
-from impasto.methods import meta
-from impasto.methods.optimising import OptimisingRenderer, Plan, backbone_for
-from impasto.methods.renderer import Renderer, Report
-from impasto.networks.vgg import STYLE_SHARES
-from impasto.ops.tiles import Region
-from impasto.optimiser.loop import AdamSettings
+from impasto.methods.optimising import OptimisingRenderer, Plan, TermMaker, backbone_for
+from impasto.methods.redraw import LAYERS, Pass
+from impasto.methods.renderer import Renderer
+from impasto.networks.vgg import STYLE_SHARES, Vgg
+from impasto.optimiser.loop import AdamSettings, Schedule
 from impasto.options.declare import weighted_layers
-from impasto.options.painting import StyleOptions, has_patches
-from impasto.patches.index import has_strokes
+from impasto.options.painting import StyleOptions
 from impasto.runtime.blocks import features_of
 from impasto.runtime.context import Runtime
 from impasto.styles import StyleBlend
@@ -57,45 +56,54 @@ PAPER = Preset(
     classic=True,
 )
 # Sorting or matching the large early maps would take most of the time and add little.
-_OWN_LAYERS = {"histogram": "relu2_2,relu3_3,relu4_3", "mrf": "relu3_1,relu4_1"}
+_OWN_LAYERS = {
+    "histogram": "relu2_2,relu3_3,relu4_3",
+    "mrf": "relu3_1,relu4_1",
+    "nearest": ",".join(LAYERS),
+}
 
 
-# The patches bring the strokes, so only the last scale is left, with the half size's loss in it.
-FROM_PATCHES = replace(
-    DEFAULT, plan=replace(DEFAULT.plan, steps=(0, 5), rate=0.012), finishing_content=0.38
+# After the default's sketch, beside the redraw's own terms.
+FINISH = Preset(
+    Plan(steps=(6,), rate=0.016, smoothing=0.0, palette_weight=0.0),
+    content_cosine,
+    {"relu3_3": 1.0},
+    0.46,
+    {"relu1_2": 1.0, "relu2_2": 1.0, "relu3_3": 1.0},
 )
+_FINISH_SHARE, _FINISH_FALL = 0.15, 0.12
 
 
-@dataclass(frozen=True)
-class FromPatches(Renderer):
-    """One renderer sketches, the patches paint, and a few steps heal their joins."""
+def finishing_passes(styles: StyleBlend, vgg: Vgg, options: StyleOptions) -> list[Pass]:
+    """The steps that go on from the default's sketch. There are none where the optimiser's own
+    picture takes the network's place instead. `styles` are at the sketch's scale."""
+    classic = options["preset"] == "paper" or options["init"] or vgg.name != "vgg16"
+    if options["method"] != "gatys" or classic:
+        return []
+    plan, make_terms = FINISH.plan.with_options(options), _terms_of(FINISH, vgg, options)
+    rule = "local" if options["optimizer"] == "adam" else options["optimizer"]
 
-    sketch: Renderer
-    healer: OptimisingRenderer | None
-    """None keeps the sketch, and leaves the patches only the print's detail."""
+    def more(zoom: float, photo: Tensor) -> list[Term]:
+        area = styles.paintings[0][0, 0].numel() * (zoom * options["style_scale"]) ** 2
+        terms = make_terms(photo, styles.at_area(max(area, 32**2)), False)
+        return [replace(term, weight=_FINISH_SHARE * term.weight) for term in terms]
 
-    def compose(self, photo: Tensor, report: Report) -> Tensor:
-        return self.sketch.compose(photo, report)
-
-    def refine(self, photo: Tensor, composed: Tensor, patched: Tensor, report: Report) -> Tensor:
-        return self.healer.descend(photo, patched, report) if self.healer else composed
-
-    def detail(self, enlarged: Tensor, region: Region | None, report: Report) -> Tensor:
-        return self.sketch.detail(enlarged, region, report)
+    zooms = [0.5**n for n in reversed(range(len(plan.steps)))]
+    return [
+        Pass(
+            zoom,
+            Schedule(steps, plan.rate, rule, fall=_FINISH_FALL),
+            partial(more, zoom),
+            plan.smoothing,
+        )
+        for zoom, steps in zip(zooms, plan.steps, strict=True)
+    ]
 
 
 def prepare(styles: StyleBlend, options: StyleOptions, runtime: Runtime) -> Renderer:
-    if options["preset"] == "paper":
-        return optimise_for(PAPER, styles, options, runtime)
-    if not (has_patches(options) and has_strokes(styles)):
-        return optimise_for(DEFAULT, styles, options, runtime)
-    if options["init"]:
-        return FromPatches(optimise_for(DEFAULT, styles, options, runtime), None)
-    healer = optimise_for(FROM_PATCHES, styles, options, runtime)
-    # The meta network knows only VGG-16.
-    if backbone_for(options, runtime).name != "vgg16":
-        return FromPatches(healer, healer)
-    return FromPatches(meta.prepare(styles, {**options, "method": "meta"}, runtime), healer)
+    return optimise_for(
+        PAPER if options["preset"] == "paper" else DEFAULT, styles, options, runtime
+    )
 
 
 def optimise_for(
@@ -103,6 +111,10 @@ def optimise_for(
 ) -> OptimisingRenderer:
     vgg = backbone_for(options, runtime)
     vgg = vgg.classic() if preset.classic else vgg
+    return OptimisingRenderer(vgg, styles, options, preset.plan, _terms_of(preset, vgg, options))
+
+
+def _terms_of(preset: Preset, vgg: Vgg, options: StyleOptions) -> TermMaker:
     content_layers = weighted_layers(options["content_layers"] or preset.content_layers)
     style_layers = [
         (
@@ -125,4 +137,4 @@ def optimise_for(
             terms += style_terms(vgg, kind, layers, scaled, 1 / len(style_layers), preset.classic)
         return terms
 
-    return OptimisingRenderer(vgg, styles, options, preset.plan, make_terms)
+    return make_terms

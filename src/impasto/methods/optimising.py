@@ -1,6 +1,7 @@
 """The coarse-to-fine run that every optimising method shares. A method supplies its terms."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
@@ -88,10 +89,7 @@ class OptimisingRenderer(Renderer):
         self._init = None if plan.init in ("photo", "noise") else read_picture(plan.init).on_white()
 
     def compose(self, photo: Tensor, report: Report) -> Tensor:
-        return self.descend(photo, None, report)
-
-    def descend(self, photo: Tensor, first: Tensor | None, report: Report) -> Tensor:
-        """Coarse to fine, from the `first` picture or else as the plan says."""
+        """Coarse to fine."""
         plan, size = self._plan, size_of(photo)
         photos = [photo]
         while len(photos) < len(plan.steps) and max(size_of(photos[0])) >= 2 * _SMALLEST_SCALE:
@@ -100,7 +98,7 @@ class OptimisingRenderer(Renderer):
         lacking = len(plan.steps) - len(photos)
         counts = [sum(plan.steps[: lacking + 1]), *plan.steps[lacking + 1 :]]
         total = sum(steps * level.numel() for level, steps in zip(photos, counts, strict=True))
-        picture = self._start(photo, size_of(photos[0])) if first is None else first
+        picture = self._start(photo, size_of(photos[0]))
         colours = self._step_colours(photo)
         done, coarser = 0, None
         for level, steps in zip(photos, counts, strict=True):
@@ -117,11 +115,14 @@ class OptimisingRenderer(Renderer):
 
             schedule = Schedule(steps, rate, self._options["optimizer"], colours, plan.adam)
             start = resize(picture, size_of(level)).clamp(0, 1)
-            picture = (
-                optimise(start, objective, schedule, on_step) if steps or first is None else picture
-            )
+            picture = optimise(start, objective, schedule, on_step)
             done, coarser = done + steps * level.numel(), objective
         return picture
+
+    def seeded(self, seed: int) -> "OptimisingRenderer":
+        other = copy(self)
+        other._options = {**self._options, "seed": seed}
+        return other
 
     def detail(self, enlarged: Tensor, region: Region | None, report: Report) -> Tensor:
         """A few steps on the early layers, whose textures are what an enlargement lacks."""

@@ -30,9 +30,8 @@ class Renderer(Protocol):
     def compose(self, photo: Tensor, report: Report, /) -> Tensor:
         """Paint a photo at the size where the picture is composed."""
 
-    def refine(self, photo: Tensor, composed: Tensor, patched: Tensor, report: Report, /) -> Tensor:
-        """The picture to go on with, once patches have been laid on the composed one."""
-        return patched
+    def seeded(self, seed: int, /) -> "Renderer":
+        """One that paints another variation."""
 
     def detail(self, enlarged: Tensor, region: Region | None, report: Report, /) -> Tensor:
         """Lay fine strokes over an enlarged painting, or at least over a region of it. Only the
@@ -57,6 +56,9 @@ class NetworkRenderer(Renderer):
 
     def detail(self, enlarged: Tensor, region: Region | None, report: Report) -> Tensor:
         return self._run(self.faster or self.network, enlarged, region, report)
+
+    def seeded(self, seed: int) -> "NetworkRenderer":
+        return replace(self, options={**self.options, "seed": seed})
 
     def for_shot(self, camera: Camera) -> "NetworkRenderer":
         return replace(self, camera=camera, held={})

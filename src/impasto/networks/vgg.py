@@ -80,7 +80,7 @@ class Vgg:
         self.name, self.device, self._float, self._integers = name, device, dtype, integers
         self._weights, self._layout = weights, layout(name)
         self._layers: dict[str, Callable[[Tensor, str], Tensor]] = {}
-        self._classic = False
+        self._averages = self._in_levels = False
 
     @property
     def layer_names(self) -> list[str]:
@@ -97,11 +97,11 @@ class Vgg:
         names = self.layer_names
         return sum(stride(name) for name in names[1 : max(map(names.index, layers)) + 1])
 
-    def classic(self) -> "Vgg":
+    def classic(self, in_levels: bool = True) -> "Vgg":
         """As the papers ran it: pooling averages, and features are in 8-bit levels, since Caffe's
         VGG takes its pixels so. Torchvision's takes them in deviations, which are 58 levels."""
         other = copy(self)
-        other._classic = True
+        other._averages, other._in_levels = True, in_levels
         return other
 
     def __call__(
@@ -119,11 +119,11 @@ class Vgg:
                 break
             if name.endswith("_1") and name != "relu1_1":
                 features = (
-                    halve(features) if self._classic else F.max_pool2d(features, 2, ceil_mode=True)
+                    halve(features) if self._averages else F.max_pool2d(features, 2, ceil_mode=True)
                 )
             features = self._layer(name)(features, "replicate" if name == "relu1_1" else padding)
             if name in layers:
-                found[name] = features * _LEVELS_PER_DEVIATION if self._classic else features
+                found[name] = features * _LEVELS_PER_DEVIATION if self._in_levels else features
         return found
 
     def _layer(self, name: str) -> Callable[[Tensor, str], Tensor]:

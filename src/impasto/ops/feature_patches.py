@@ -17,7 +17,7 @@ _BANK_VALUES = 1 << 26
 
 def patch_bank(features: Tensor, side: int, most: int) -> Tensor:
     """At most about `most` evenly spread patches of one map, as K × C × side × side."""
-    features = pad_to(features, side)
+    features = pad_to(features, (side, side))
     height, width = (length - side + 1 for length in size_of(features))
     most = min(most, _BANK_VALUES // (features.shape[1] * side**2))
     step = math.ceil((height * width / most) ** 0.5)
@@ -66,7 +66,7 @@ def matches(features: Tensor, bank: Tensor, stride: int) -> Iterator[tuple[slice
 
 def patch_error(features: Tensor, bank: Tensor, stride: int = 1) -> Tensor:
     """Σ ‖patch − nearest patch‖², and the number of values summed."""
-    features = pad_to(features, bank.shape[-1])
+    features = pad_to(features, size_of(bank))
     error, count = features.new_zeros((), dtype=torch.float32), 0
     for rows, columns, values in matches(features, bank, stride):
         error = error + (features[0, :, rows, columns].float() - values).square().sum()

@@ -28,7 +28,7 @@ def guided(guide: Tensor, values: Tensor, deviation: float, plain: float) -> Ten
     slopes = (adjugate[:, :, None] * covariance[:, 3:]).sum(1) / (own[0] * adjugate[0]).sum(0)
     offsets = means[3:] - (slopes * means[:3, None]).sum(0)
     fitted = around(torch.cat([offsets[None], slopes]))
-    result, *slope = F.interpolate(fitted, size_of(guide), mode="bilinear").split(1)
+    result, *slope = F.interpolate(fitted, size_of(guide), mode="bilinear").chunk(4)
     for channel, factor in zip(guide.split(1, 1), slope, strict=True):
         result.addcmul_(channel, factor)
     return result

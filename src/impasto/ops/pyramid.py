@@ -18,6 +18,19 @@ def base_size(size: Size, brush: float) -> Size:
     return scaled(size, min(1, max(LONG_SIDE / max(size), SHORT_SIDE / min(size))) / brush)
 
 
+def sketch_size(size: Size, brush: float) -> Size:
+    """The same for a picture in patches, whose photo is enlarged by up to two to get there."""
+    largest = (4 * LONG_SIDE**2 / math.prod(size)) ** 0.5
+    return scaled(size, min(2, largest, max(LONG_SIDE / max(size), SHORT_SIDE / min(size))) / brush)
+
+
+def doublings(base: Size, size: Size) -> list[tuple[float, Size]]:
+    """The scales and sizes above `base`: each twice the last, until one ends at `size`."""
+    ratio = max(size) / max(base)
+    whole = [2.0**n for n in range(1, math.ceil(math.log2(ratio) - 1e-9))]
+    return [*((s, scaled(base, s)) for s in whole), (ratio, size)] if ratio > 1 else []
+
+
 def finer_sizes(base: Size, size: Size) -> list[Size]:
     """The levels above `base`, in even ratios, ending at `size`."""
     ratio = max(size) / max(base)
@@ -25,13 +38,15 @@ def finer_sizes(base: Size, size: Size) -> list[Size]:
     return [scaled(size, ratio ** (level / count - 1)) for level in range(1, count + 1)]
 
 
-def pin_coarse(fine: Tensor, coarse: Tensor, matrix: Tensor | None = None) -> Tensor:
+def pin_coarse(
+    fine: Tensor, coarse: Tensor, matrix: Tensor | None = None, share: float = 1
+) -> Tensor:
     """Change `fine` in place so that it shrinks to `coarse`, keeping only its own detail, whose
-    colours go through the `matrix`."""
+    colours go through the `matrix`. It goes only that `share` of the way."""
     height, width = size_of(fine)
     own = resize(fine, size_of(coarse))
     gap = coarse - own if matrix is None else add_mixed(coarse.clone(), own, -matrix)
-    gap = resize(gap, (gap.shape[2], width))
+    gap = resize(share * gap, (gap.shape[2], width))
     for rows in strips((height, width)):
         strip, broad = fine[:, :, rows], with_height(gap, height, rows)
         if matrix is None:

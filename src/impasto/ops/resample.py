@@ -96,9 +96,9 @@ def blur(pictures: Tensor) -> Tensor:
     return pictures
 
 
-def pad_to(pictures: Tensor, least: int) -> Tensor:
-    """Repeat the last row and column until each side is at least `least`."""
-    down, across = (max(0, least - side) for side in size_of(pictures))
+def pad_to(pictures: Tensor, least: Size) -> Tensor:
+    """Repeat the last row and column until it is at least that large."""
+    down, across = (max(0, n - side) for n, side in zip(least, size_of(pictures), strict=True))
     return F.pad(pictures, (0, across, 0, down), "replicate") if down or across else pictures
 
 

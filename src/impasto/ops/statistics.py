@@ -5,10 +5,21 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from impasto.size import Size
+
 
 def positions(features: Tensor) -> Tensor:
     """N × C × H × W as N × HW × C, which for channels-last tensors is no copy."""
     return features.permute(0, 2, 3, 1).flatten(1, 2)
+
+
+def as_rows(maps: Tensor) -> Tensor:
+    """One picture's C × H × W as HW × C."""
+    return positions(maps)[0]
+
+
+def as_map(rows: Tensor, size: Size) -> Tensor:
+    return rows.reshape(1, *size, -1).permute(0, 3, 1, 2)
 
 
 class _Gram(torch.autograd.Function):

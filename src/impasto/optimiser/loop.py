@@ -9,10 +9,12 @@ from torch import Tensor
 
 from impasto.errors import DivergedError
 from impasto.ops.colour import affine
-from impasto.ops.resample import blur
+from impasto.ops.filters import energy, gaussian
+from impasto.ops.resample import blur, halve, resize, size_of
 from impasto.optimiser.objective import Objective
 
 _LBFGS_HISTORY = 10
+_NEARBY = 4
 
 OnStep = Callable[[float, Tensor], None]
 """Hears the steps done, in fractions for a large picture, and sees the picture so far."""
@@ -33,6 +35,10 @@ class Schedule:
     colours: Tensor | None = None
     """A 3 × 3 matrix that shapes each step, so that a grey painting breeds no colour noise."""
     adam: AdamSettings = AdamSettings()
+    freedom: Tensor | float = 1.0
+    """For the `local` rule: a map by which the rate is multiplied."""
+    fall: float = 0.15
+    """For the same: the most that one step may promise to take off the loss, at any place."""
 
 
 def optimise(start: Tensor, objective: Objective, schedule: Schedule, on_step: OnStep) -> Tensor:
@@ -49,7 +55,7 @@ def optimise(start: Tensor, objective: Objective, schedule: Schedule, on_step: O
             raise _diverged(step)
         return shaped(found)
 
-    rule = _Adam(schedule) if schedule.optimizer == "adam" else _Lbfgs(schedule)
+    rule = _RULES[schedule.optimizer](schedule)
     for step in range(schedule.steps):
         rule.move(picture, gradient(step), shaped)
         on_step(step + 1, picture)
@@ -64,16 +70,42 @@ def _diverged(step: int) -> DivergedError:
     )
 
 
-class _Adam:
-    """At a rate that falls to zero over the second half, so the picture settles."""
+def _settling(schedule: Schedule, step: int) -> float:
+    """The rate falls to zero over the second half, so the picture settles."""
+    return schedule.rate * min(1, 2 * (1 - step / schedule.steps))
 
+
+class _Local:
+    """For a handful of steps on a loss that is a mean over places. The gradient is evened out
+    across places and scales, and each place takes a step of its own length, after Polyak. Where
+    the picture is smooth the loss is steep, and a full step would overshoot and leave lumps."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        self._schedule, self._step = schedule, 0
+
+    def move(self, picture: Tensor, gradient: Tensor, shaped: Callable[[Tensor], Tensor]) -> None:
+        size, half = size_of(picture), halve(gradient)
+        direction = torch.zeros_like(gradient)
+        for level in (gradient, half, halve(half)):
+            direction += resize(level / (energy(level, _NEARBY) + 1e-24).sqrt_(), size)
+        slope = gaussian((direction * gradient).sum(1, keepdim=True), _NEARBY) * math.prod(size)
+        longest = self._schedule.fall / slope.clamp_min_(1e-6)
+        direction *= longest.clamp_(
+            max=_settling(self._schedule, self._step) * self._schedule.freedom
+        )
+        self._mean: Tensor = self._mean.lerp_(direction, 0.6) if self._step else direction
+        self._step += 1
+        picture.sub_(shaped(self._mean)).clamp_(0, 1)
+
+
+class _Adam:
     def __init__(self, schedule: Schedule) -> None:
         self._schedule, self._step = schedule, 0
 
     def move(self, picture: Tensor, gradient: Tensor, shaped: Callable[[Tensor], Tensor]) -> None:
         if not self._step:
             self._mean, self._square = torch.zeros_like(gradient), torch.zeros_like(gradient)
-        rate = self._schedule.rate * min(1, 2 * (1 - self._step / self._schedule.steps))
+        rate = _settling(self._schedule, self._step)
         self._step += 1
         (first, second), broad = self._schedule.adam.betas, self._schedule.adam.broad
         if broad:
@@ -117,3 +149,6 @@ class _Lbfgs:
         )
         self._last = direction, gradient
         picture.add_(shaped(direction)).clamp_(0, 1)
+
+
+_RULES: dict[str, type[_Adam | _Lbfgs | _Local]] = {"adam": _Adam, "lbfgs": _Lbfgs, "local": _Local}

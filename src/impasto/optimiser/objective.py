@@ -25,6 +25,7 @@ class Objective:
     block: int | None = None
     half_scale: "Objective | None" = None
     """Added on the picture at half size, so that fine steps do not undo the broad strokes."""
+    padding: str = "constant"
 
     def __call__(
         self, picture: Tensor, on_block: Callable[[float], None] = lambda _: None
@@ -71,7 +72,7 @@ class Objective:
         return [term.layer for term in self.terms]
 
     def _sums(self, block: Tensor, rows: Span, columns: Span) -> list[Tensor]:
-        found = owned_features(self.vgg, block, rows, columns, self._layers)
+        found = owned_features(self.vgg, block, rows, columns, self._layers, self.padding)
         places = [(rows.overall(n), columns.overall(n)) for n in map(stride, self._layers)]
         return [t.sums(found[t.layer], place) for t, place in zip(self.terms, places, strict=True)]
 

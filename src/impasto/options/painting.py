@@ -20,6 +20,7 @@ from impasto.options.declare import (
     text,
     whole,
 )
+from impasto.options.paper import MAX_SIDE, SIZE, Paper
 
 MethodName = Literal["meta", "gatys", "partial", "swap", "adain", "liu", "shen", "dumoulin"]
 METHODS: Mapping[MethodName, str] = {
@@ -32,13 +33,13 @@ METHODS: Mapping[MethodName, str] = {
     "shen": "Shen's meta network, as published.",
     "dumoulin": "Named styles of a network that you trained.",
 }
-StyleLossName = Literal["gram", "histogram", "mrf", "meanvar", "coral"]
+StyleLossName = Literal["gram", "histogram", "mrf", "meanvar", "coral", "nearest"]
 KeepColor = Literal["luminance", "cholesky", "sqrt"]
 Layers = Mapping[str, float] | Sequence[str]
 FileName = str | PathLike[str]
 
-MAX_SIDE = 65_535
 FILE_OPTIONS = ("model", "init", "backbone", "dino")
+OF_PATCHES = ("abstraction", "likeness")
 META_NETWORKS = ("meta", "liu", "shen")
 OPTIMISING = ("gatys", "partial", "swap")
 _TRAINED, _LAYERED, _SWAP = (
@@ -67,7 +68,11 @@ class SeeingOptions(HardwareOptions, total=False):
     ]
 
 
-class NetworkOptions(HardwareOptions, total=False):
+class SeedOptions(TypedDict, total=False):
+    seed: Annotated[int, Option(0, "The same seed gives the same picture.", whole(0))]
+
+
+class NetworkOptions(HardwareOptions, SeedOptions, total=False):
     """What makes a style's network."""
 
     method: Annotated[MethodName, Option("meta", "How to paint.")]
@@ -79,7 +84,6 @@ class NetworkOptions(HardwareOptions, total=False):
         KeepColor | None, Option(None, "Keep the photo's colours.", choice(KeepColor))
     ]
     brush: Annotated[float, Option(1.0, "Scales the strokes.", number(0.125, 8))]
-    seed: Annotated[int, Option(0, "The same seed gives the same picture.", whole(0))]
     model: Annotated[FileName | None, Option(None, "Your own weights.", text("FILE"), _TRAINED)]
 
 
@@ -87,12 +91,23 @@ class ExportOptions(NetworkOptions, total=False):
     strength: Annotated[float, _STRENGTH]
 
 
-class StyleOptions(NetworkOptions, SeeingOptions, total=False):
+class VariationOptions(SeedOptions, total=False):
+    """What makes another picture of the same photo and painting."""
+
+    abstraction: Annotated[
+        float, Option(0.5, "How far shapes are redrawn in the painter's manner.", number(0, 1))
+    ]
+    likeness: Annotated[
+        float, Option(0.8, "How firmly people and animals keep their looks.", number(0, 1))
+    ]
+
+
+class StyleOptions(NetworkOptions, SeeingOptions, VariationOptions, total=False):
     """What is settled when a style is prepared."""
 
     patches: Annotated[
         bool | None,
-        Option(None, "Lay the painting's own patches. On for stills by meta and gatys.", FLAG),
+        Option(None, "Redraw, and lay the painting's own strokes. On for meta and gatys.", FLAG),
     ]
     tile: Annotated[int | None, Option(None, "Side of a large picture's pieces.", whole(64))]
     steps: Annotated[
@@ -134,12 +149,20 @@ class ResultOptions(TypedDict, total=False):
     """What may change from one photo to the next."""
 
     size: Annotated[
-        int | None,
-        Option(None, "Long side of the result; the photo's by default.", whole(1, MAX_SIDE)),
+        int | str | Paper | None,
+        Option(None, "The long side in pixels, or a print's size; the photo's by default.", SIZE),
+    ]
+    dpi: Annotated[
+        float | None,
+        Option(None, "Print resolution: the photo's, or 300 for a paper size.", number(2, 65_000)),
     ]
     strength: Annotated[float, _STRENGTH]
     invert_mask: Annotated[bool, Option(False, "Paint where each mask is black.")]
     feather: Annotated[float, Option(0.0, "A mask's fade, in pixels.", number(0, MAX_SIDE))]
+
+
+class CallOptions(ResultOptions, VariationOptions, total=False):
+    """What a prepared painter takes with each photo."""
 
 
 class PaintOptions(StyleOptions, ResultOptions, total=False):
@@ -150,9 +173,6 @@ class FileOptions(PaintOptions, total=False):
     """With those that only a file can hold."""
 
     bits: Annotated[Literal[8, 16], Option(8, "Bits per channel; 16 needs PNG or TIFF.")]
-    dpi: Annotated[
-        float | None, Option(None, "Print resolution; the photo's by default.", number(2, 65_000))
-    ]
     quality: Annotated[
         int | None, Option(None, "For JPEG and WebP (95), and AVIF and HEIC (90).", whole(1, 100))
     ]
@@ -196,7 +216,14 @@ def parse_options(given: Mapping[str, object], allowed: type = FileOptions) -> F
         )
         owner = f"-m swap {'with' if inverse else 'without'} --inverse"
         refuse((name for name in idle if name in changed), owner)
+    check_patches(options, has_patches(options))
     return options
+
+
+def check_patches(options: StyleOptions, patches: bool) -> None:
+    if not patches:
+        changed = changed_options(options)
+        refuse((n for n in OF_PATCHES if n in changed), "a picture without --patches")
 
 
 def has_patches(options: StyleOptions) -> bool:

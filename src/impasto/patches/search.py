@@ -1,81 +1,94 @@
-"""PatchMatch (Barnes and others, 2009), for all of a picture's cells at once."""
+"""PatchMatch (Barnes and others, 2009), for half of a picture's cells at once."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.patches.index import SIDE, STRIDE, Level
-from impasto.size import Size
+from impasto.ops.nearest import best_matches, drawn
+from impasto.patches.field import Field, corners_of
+from impasto.patches.settings import SIDE, Settings
+from impasto.patches.source import Source
 
-# Going on from a neighbour keeps strokes whole, so any other place must be this much better.
-LOYALTY = 2.0
-# Against laying one spot again and again: in typical costs, for each use beyond a fair number.
-PRICE, _FREE_USES, _MOST_USES, _MEMORY = 0.16, 1.5, 8, 0.6
-# A repeat of an odd patch shows more.
-_ODD_PRICE = 16.0
-_STEPS = (2, 8)
 # Cells at a time, so that their candidates' vectors stay in cache.
-CHUNK = 1024
+_CHUNK = 4096
+_REACHES = 1, 4
 
 
-class Search:
-    """A field holds one place in the level's atlas for each cell of the picture."""
-
-    def __init__(self, level: Level, generator: torch.Generator) -> None:
-        self._level, self._generator = level, generator
-        self._prices = torch.zeros_like(level.fair_use)
-
-    def nearest(self, wanted: Tensor, among: Tensor) -> Tensor:
-        """For each wanted vector, the best of these places."""
-        keys = self._level.vectors[among, : wanted.shape[2]]
-        offsets = keys.square().sum(1) + self._prices[self._level.cell(among)]
-        parts = wanted.flatten(0, 1).split(CHUNK // 4)
-        best = [torch.addmm(offsets, part, keys.T, alpha=-2).min(1).indices for part in parts]
-        return among[torch.cat(best)].view(wanted.shape[:2])
-
-    def improve(self, field: Tensor | None, wanted: Tensor, jumps: int = 0) -> Tensor:
-        """Try the neighbours' continuations, small random steps and some far `jumps`."""
-        level, tries = self._level, []
-        if jumps:
-            tries.append(self.nearest(wanted, level.anywhere(jumps, self._generator)))
-        field = tries[0] if field is None else field
-        for reach in _STEPS:
-            steps = torch.randint(-reach, reach + 1, (2, *field.shape), generator=self._generator)
-            tries.append(field + (steps[0] * level.width + steps[1]).to(field.device))
-        sides = ((0, 1), (1, 0), (0, -1), (-1, 0))
-        loyal = [
-            field,
-            *(field.roll((y, x), (0, 1)) + STRIDE * (y * level.width + x) for y, x in sides),
-        ]
-        places = torch.stack(loyal + tries, 2).clamp_(0, level.last).flatten(0, 1)
-        costs = torch.cat(
-            [*map(self._costs, places.split(CHUNK), wanted.flatten(0, 1).split(CHUNK))]
-        )
-        typical = costs.amin(1).median()
-        costs[:, len(loyal) :] *= LOYALTY
-        costs += self._prices[level.cell(places)]
-        best = places.gather(1, costs.min(1, keepdim=True).indices)[:, 0]
-        uses = torch.bincount(level.cell(best), minlength=len(self._prices))
-        excess = uses / (len(best) * level.fair_use).clamp_min(1) - _FREE_USES
-        charge = excess.clamp_(0, _MOST_USES) * (1 + _ODD_PRICE * level.oddness)
-        self._prices = _MEMORY * self._prices + PRICE * typical * charge
-        return best.view(field.shape)
-
-    def _costs(self, places: Tensor, wanted: Tensor) -> Tensor:
-        found, count = F.embedding(places, self._level.vectors), wanted.shape[1]
-        # Whole vectors are subtracted, which is quicker than a part of each.
-        found -= F.pad(wanted, (0, found.shape[2] - count))[:, None]
-        distances: Tensor = torch.linalg.vector_norm(found[..., :count], dim=2)
-        return distances.square_()
+def search(
+    source: Source,
+    wanted: Tensor,
+    start: Field | None,
+    settings: Settings,
+    generator: torch.Generator,
+) -> Field:
+    """The field whose patches cost least, going on from `start` if there is one."""
+    (rows, columns, _), width, device = wanted.shape, source.size[1], wanted.device
+    corners = corners_of((rows, columns), settings.stride, device)
+    homes, wanted = (corners[0] * width + corners[1]).flatten(), wanted.flatten(0, 1)
+    jumps = _jumps(source, wanted, homes, (rows, columns), settings, generator)
+    down, across = start.corners(source.size) if start else (0, jumps + homes)
+    # As one number each, offsets are still equal exactly where neighbours continue each other.
+    offsets = (down * width + across).flatten() - homes
+    halves = _checkerboard(rows, columns, device)
+    spots, fair = _spots(source, len(homes), settings.stride)
+    for sweep in range(settings.sweeps):
+        for cells, neighbours in halves:
+            used = spots.take((offsets + homes).clamp_(0, len(spots) - 1))
+            prices = 1 + settings.occupancy * torch.bincount(used, minlength=len(fair)) / fair
+            for part, around in zip(cells.split(_CHUNK), neighbours.split(_CHUNK), strict=True):
+                own, theirs = offsets.take(part)[:, None], offsets.take(around)
+                reach = _REACHES[(settings.sweeps - sweep) % 2 == 0]
+                steps = torch.randint(-reach, reach + 1, (2, len(part), 1), generator=generator)
+                tries = [own, theirs, own + (steps[0] * width + steps[1]).to(device)]
+                tried = torch.cat(tries if sweep else [*tries, jumps.take(part)[:, None]], 1)
+                places = (tried + homes.take(part)[:, None]).clamp_(0, len(spots) - 1)
+                costs = torch.bmm(
+                    F.embedding(places, source.vectors), F.embedding(part, wanted)[..., None]
+                )[..., 0]
+                breaks = sum(tried != one for one in theirs.split(1, 1))
+                costs *= (1 + settings.coherence / 4 * breaks) * prices.take(spots.take(places))
+                offsets[part] = tried.gather(1, costs.argmin(1, keepdim=True))[:, 0]
+    places = (offsets + homes).clamp_(0, len(spots) - 1).view(rows, columns)
+    # A cell that found nothing allowed takes its block's jump, or else any allowed place.
+    allowed = source.weights.take(places) > 0
+    places = places.where(allowed, drawn(source.weights, 1))
+    return Field(torch.stack([places // width, places % width]) - corners, settings.stride)
 
 
-def doubled(field: Tensor, coarse: Level, fine: Level, size: Size) -> Tensor:
-    """The same patches in the next level, for a picture of that size."""
-    y, x = (torch.arange(-(-side // STRIDE), device=field.device) for side in size)
-    parents = field[(y // 2).clamp(max=field.shape[0] - 1)][
-        :, (x // 2).clamp(max=field.shape[1] - 1)
+def _jumps(
+    source: Source,
+    wanted: Tensor,
+    homes: Tensor,
+    cells: tuple[int, int],
+    settings: Settings,
+    generator: torch.Generator,
+) -> Tensor:
+    """For each block of cells, the offset to the best of many places for its first cell."""
+    keys = drawn(source.weights, settings.keys, float(torch.rand(1, generator=generator)))
+    block = settings.block
+    firsts = torch.arange(len(homes), device=homes.device).view(cells)[::block, ::block]
+    best = best_matches(wanted[firsts.flatten()], -source.vectors[keys])
+    offsets = keys[best].view(firsts.shape) - homes[firsts]
+    spread = offsets.repeat_interleave(block, 0).repeat_interleave(block, 1)
+    return spread[: cells[0], : cells[1]].flatten()
+
+
+def _checkerboard(rows: int, columns: int, device: torch.device) -> list[tuple[Tensor, Tensor]]:
+    """Each colour's cells, and their four neighbours. All at once, two would swap for ever."""
+    y, x = torch.meshgrid(*(torch.arange(n, device=device) for n in (rows, columns)), indexing="ij")
+    around = [
+        (y + down).clamp(0, rows - 1) * columns + (x + across).clamp(0, columns - 1)
+        for down, across in ((0, 1), (1, 0), (0, -1), (-1, 0))
     ]
-    margin = (SIDE - STRIDE) // 2
-    rows = parents // coarse.width * 2 + margin + y[:, None] % 2 * STRIDE
-    columns = parents % coarse.width * 2 + margin + x % 2 * STRIDE
-    return rows * fine.width + columns
+    neighbours = torch.stack(around, 2).flatten(0, 1)
+    halves = [((y + x).flatten() % 2 == colour).nonzero()[:, 0] for colour in (0, 1)]
+    return [(cells, neighbours[cells]) for cells in halves if len(cells)]
+
+
+def _spots(source: Source, cells: int, stride: int) -> tuple[Tensor, Tensor]:
+    """The square of the source that each place lies in, and how many cells each fairly serves."""
+    shares = F.avg_pool2d(source.weights[None], SIDE, ceil_mode=True, divisor_override=1)[0]
+    down, across = (torch.arange(n, device=shares.device) // SIDE for n in source.size)
+    # Laid once, a square already serves this many.
+    cells = max(cells, int((shares > 0).sum()) * (SIDE // stride) ** 2)
+    return (down[:, None] * shares.shape[1] + across).flatten(), cells * shares.flatten() + 1

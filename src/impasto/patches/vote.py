@@ -1,41 +1,64 @@
-"""From a field of places to pixels: overlapping patches, each fading out towards its edge."""
+"""From a field to pixels: overlapping patches, each fading into the next."""
 
 import math
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
+from impasto.ops.resample import channels_last, size_of
+from impasto.ops.statistics import as_rows
 from impasto.size import Size
 
-
-def cut(atlas: Tensor, places: Tensor, side: int) -> Tensor:
-    """The squares of an H × W × C atlas with these corners, as ... × side × side × C."""
-    height, width, channels = atlas.shape
-    count = height * width - (side - 1) * (width + 1)
-    every = atlas.as_strided((count, side, side * channels), (channels, width * channels, 1))
-    return every.index_select(0, places.flatten()).view(*places.shape, side, side, channels)
+_TINT = 0.9
 
 
-def vote(atlas: Tensor, field: Tensor, stride: int, cover: int, size: Size) -> Tensor:
-    """A picture of `size`, with a patch `cover` strides wide centred on each of its cells."""
-    (rows, columns), side, channels = field.shape, stride * cover, atlas.shape[2]
-    fade = torch.sin(math.pi * (torch.arange(side, device=atlas.device) + 0.5) / side).square()
-    window = fade.outer(fade).repeat_interleave(channels, 1)
-    patches = cut(atlas, field, side).flatten(3).transpose(1, 2)
-    total = atlas.new_zeros(rows + cover - 1, stride, columns + cover - 1, stride * channels)
-    for down, lines in enumerate(range(0, side, stride)):
-        for across, values in enumerate(range(0, side * channels, stride * channels)):
-            ys, xs = slice(lines, lines + stride), slice(values, values + stride * channels)
+def vote(pixels: Tensor, corners: Tensor, stride: int, size: Size, tones: Tensor) -> Tensor:
+    """A picture with a patch two strides wide centred on each cell.
+
+    `pixels` are the source, H × W × C. `corners` (2 × rows × columns) are the patches' top left in
+    it. Each patch takes most of its mean colour from `tones`, a picture of half the size.
+    """
+    (height, width, channels), side = pixels.shape, 2 * stride
+    squares = pixels.as_strided(
+        (height * width - (side - 1) * (width + 1), side, side * channels),
+        (channels, width * channels, 1),
+    )
+    rows, columns = corners.shape[1:]
+    patches = squares.index_select(0, (corners[0] * width + corners[1]).flatten())
+    own = patches.sum(1).view(-1, side, channels).sum(1) / side**2
+    tints = _TINT * (_means(tones, stride // 2, (rows, columns)) - own)
+    patches += tints.repeat(1, side)[:, None]
+    patches = patches.view(rows, columns, 2, stride, 2, -1).permute(2, 4, 0, 3, 1, 5)
+    fade = _fade(side).to(pixels)
+    window = fade.outer(fade).repeat_interleave(channels, 1).view(2, stride, 1, 2, -1)
+    total = pixels.new_zeros(rows + 1, stride, columns + 1, stride * channels)
+    for down in (0, 1):
+        for across in (0, 1):
             part = total[down : down + rows, :, across : across + columns]
-            part.addcmul_(patches[:, ys, :, xs], window[ys, None, xs])
+            part.addcmul_(patches[down, across], window[down, :, :, across])
+    picture = total.view((rows + 1) * stride, -1, channels).permute(2, 0, 1)[None]
+    half = stride // 2
+    picture = picture[..., half:-half, half:-half].contiguous()
+    # The outermost pixels have no neighbour to fade into.
+    for axis in (2, 3):
+        edges = picture.movedim(axis, -1)
+        edges[..., :half] /= fade[half:stride]
+        edges[..., -half:] /= fade[stride : stride + half]
+    return picture[..., : size[0], : size[1]]
 
-    def weights(cells: int, length: int) -> Tensor:
-        sums = fade.new_zeros(cells + cover - 1, stride)
-        for shift, part in enumerate(fade.split(stride)):
-            sums[shift : shift + cells] += part
-        return sums.flatten()[margin : margin + length]
 
-    margin = (side - stride) // 2
-    pixels = total.view(len(total) * stride, -1, channels).permute(2, 0, 1)[None]
-    pixels = pixels[..., margin : margin + size[0], margin : margin + size[1]].contiguous()
-    return pixels.div_(weights(rows, size[0]).outer(weights(columns, size[1])))
+def _means(picture: Tensor, stride: int, cells: Size) -> Tensor:
+    """As rows: the mean over two strides around each cell."""
+    margin = stride // 2
+    below, right = (
+        n * stride - side + margin for n, side in zip(cells, size_of(picture), strict=True)
+    )
+    padded = channels_last(F.pad(picture, (margin, right, margin, below), "replicate"))
+    return as_rows(F.avg_pool2d(padded, 2 * stride, stride))
+
+
+def _fade(side: int) -> Tensor:
+    """Its two halves add up to one. It is steep, since a mixture of patches is duller than each."""
+    weights = torch.sin(math.pi * (torch.arange(side) + 0.5) / side) ** 4
+    return F.normalize(weights.view(2, -1), p=1, dim=0).flatten()

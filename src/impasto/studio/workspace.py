@@ -18,7 +18,6 @@ from impasto.media.pictures.read import Picture, read_stream, result_size
 from impasto.media.pictures.write import Result, encode_image, encode_result
 from impasto.options.declare import given_only, parse
 from impasto.options.painting import FileOptions, HardwareOptions, KeepColor, parse_options
-from impasto.photo import PREVIEW_SIDE
 from impasto.pipeline import Pipeline, Sketch
 from impasto.progress import OnProgress, ignore
 from impasto.size import Size
@@ -27,7 +26,7 @@ from impasto.studio.work import File
 from impasto.style_network import StyleNetwork
 from impasto.styles import needs_photo
 
-QUICK_SIDE = 512
+QUICK_SIDE, PREVIEW_SIDE = 512, 1024
 _KEPT_PICTURES, _KEPT_PIPELINES, _KEPT_SKETCHES = 12, 2, 4
 _MEDIA_TYPES = {"png": "image/png", "jpg": "image/jpeg"}
 
@@ -145,9 +144,7 @@ class Workspace:
         self, pipeline: Pipeline, picture: Picture, controls: Controls, on_progress: OnProgress
     ) -> Sketch:
         photo = pipeline.read(picture, FileOptions(brush=controls.brush))
-        # A panorama is composed larger than its preview, but what was refined is what is wanted.
-        side = photo.base_side if controls.method == "meta" else 0
-        name = f"{controls.only(*_OF_STYLE, 'photo', 'brush')} {side}"
+        name = str(controls.only(*_OF_STYLE, "photo", "brush"))
         try:
             return self._sketches[name]
         except GoneError:

@@ -19,6 +19,7 @@ from impasto.media.clips.frames import Clip
 from impasto.media.clips.memory import check_room
 from impasto.media.clips.numbered_write import NumberedWriter, Pattern
 from impasto.media.clips.video_write import CONTAINERS, VideoWriter, even
+from impasto.media.pictures import prints
 from impasto.media.pictures.formats import FORMATS
 from impasto.media.pictures.write import output_format
 from impasto.options.painting import FileOptions
@@ -95,7 +96,7 @@ def clip_output(output: Output, clip: Clip, options: FileOptions) -> ClipOutput:
     if is_pattern(output.path):
         return _NumberedFiles(output, clip, options)
     refuse_own_frames(clip, [output.path])
-    return _OneFile(output, clip, options["size"])
+    return _OneFile(output, clip, prints.long_side(options))
 
 
 def refuse_own_frames(clip: Clip, paths: Iterable[Path]) -> None:
@@ -110,7 +111,7 @@ def refuse_own_frames(clip: Clip, paths: Iterable[Path]) -> None:
 class _NumberedFiles(ClipOutput):
     def __init__(self, output: Output, clip: Clip, options: FileOptions) -> None:
         self.path, self._clip, self._options = output.path, clip, options
-        self.size, self._pattern = clip.size_for(options["size"], True), Pattern(output)
+        self.size, self._pattern = clip.size_for(prints.long_side(options), True), Pattern(output)
         self._format = output_format(self.path, self.size, options["bits"])
 
     def expect(self, frames: int) -> None:

@@ -22,20 +22,19 @@ _MOST_LAYERS = 4
 _SLIVER = 0.02
 
 
-def without_border(image: Image.Image) -> Image.Image:
-    """The picture inside its border; `image` itself if it has none."""
-    whole = image
-    if "A" in image.getbands() and (visible := image.getchannel("A").getbbox()):
-        whole = image = image.crop(visible)
+def inside_border(image: Image.Image) -> tuple[int, int, int, int] | None:
+    """The box of an opaque picture that its border leaves, if it has one."""
+    whole, x, y = image, 0, 0
     for _ in range(_MOST_LAYERS):
         left, top, right, bottom = _border_widths(image)
         if not (left or top or right or bottom):
             break
         if left + right >= image.width or top + bottom >= image.height:
-            return whole
+            return None
         image = image.crop((left, top, image.width - right, image.height - bottom))
+        x, y = x + left, y + top
     sliver = image.width * image.height > (1 - _SLIVER) * whole.width * whole.height
-    return whole if sliver or not _has_texture(image) else image
+    return None if sliver or not _has_texture(image) else (x, y, x + image.width, y + image.height)
 
 
 def _sampled(image: Image.Image, size: tuple[int, int]) -> NDArray[np.uint8]:

@@ -25,7 +25,7 @@ def read_masks(
     Over about `feather` pixels, edges between two masks cross-fade and the outer edge fades
     inwards, so the photo is untouched wherever every mask is black.
     """
-    masks = [_read_mask(source, size, invert) for source in sources]
+    masks = [read_mask(source, size, invert) for source in sources]
     if not masks:
         return []
     cover = reduce(ImageChops.add, masks)
@@ -76,7 +76,9 @@ def _shared(cover: Image.Image, claims: Sequence[Image.Image]) -> list[Image.Ima
     return shares
 
 
-def _read_mask(source: Source, size: Size, invert: bool) -> Image.Image:
+def read_mask(
+    source: Source, size: Size, invert: bool = False, owner: str = "photo"
+) -> Image.Image:
     picture = read_picture(source)
     name = source if isinstance(source, str | os.PathLike) else "the mask"
     mask = picture.alpha or picture.rgb.convert("L")
@@ -89,6 +91,6 @@ def _read_mask(source: Source, size: Size, invert: bool) -> Image.Image:
     if abs(mask.width * size[0] - mask.height * size[1]) > slack:
         raise PictureError(
             f"cannot use {name}: at {spelled(picture.size)} it has another shape "
-            f"than the photo's {spelled(size)}"
+            f"than the {owner}'s {spelled(size)}"
         )
     return mask.resize(size[::-1], Image.Resampling.BILINEAR)

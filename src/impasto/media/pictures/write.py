@@ -3,7 +3,7 @@
 import io
 import struct
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,10 @@ from PIL import Image, ImageCms, PngImagePlugin
 from impasto.errors import OptionError, OutputError, cause
 from impasto.files import Output
 from impasto.media.pictures.formats import FORMATS, Format, require_heic
+from impasto.media.pictures.prints import dpi_of
 from impasto.media.pictures.read import Picture
 from impasto.options.painting import FileOptions
+from impasto.options.paper import Paper
 from impasto.size import Size
 
 _PNG_HEADER = 33
@@ -40,8 +42,12 @@ class Result:
             pixels = np.array(picture.rgb, f"uint{options['bits']}")
             if options["bits"] == 16:
                 pixels *= 257
-        dpi = options["dpi"]
+        dpi = dpi_of(options)
         return Result(pixels, picture.alpha, (dpi, dpi) if dpi else picture.dpi, options["quality"])
+
+    def cropped(self, rows: slice, columns: slice) -> "Result":
+        alpha = self.alpha and self.alpha.crop((columns.start, rows.start, columns.stop, rows.stop))
+        return replace(self, pixels=np.ascontiguousarray(self.pixels[rows, columns]), alpha=alpha)
 
     def image(self) -> Image.Image:
         """In 8 bits: Pillow has no deeper colour."""
@@ -72,7 +78,7 @@ def output_format(path: Path, size: Size = (1, 1), bits: int = 8) -> Format:
 def check_options(path: Path, options: FileOptions) -> None:
     """Refuses those that the format which `path` names would drop."""
     found = output_format(path, bits=options["bits"])
-    if options["dpi"] and not found.dpi:
+    if options["dpi"] and not (found.dpi or isinstance(options["size"], Paper)):
         raise OptionError(f"--dpi needs PNG, JPEG, TIFF or BMP, not {found.name}")
     if options["quality"] and "quality" not in found.settings:
         raise OptionError(f"--quality needs JPEG, WebP, AVIF or HEIC, not {found.name}")
@@ -86,7 +92,7 @@ def encode_image(image: Image.Image, path: Path, quality: int | None = None) -> 
     """In the format that `path` names."""
     found = output_format(path, image.size[::-1])
     settings = found.settings | ({"dpi": image.info["dpi"]} if "dpi" in image.info else {})
-    settings["icc_profile"] = SRGB
+    settings["icc_profile"] = None if image.mode == "L" else SRGB
     if quality and "quality" in settings:
         settings["quality"] = quality
     if image.mode == "RGBA" and found.name == "GIF":

@@ -1,0 +1,159 @@
+"""Doubling a picture again and again, each time in whole patches of the painting.
+
+This is texture optimisation (Kwatra and others, 2005), carried to print size as by Texler and
+others (2019).
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from impasto.ops.filters import energy, gaussian
+from impasto.ops.resample import halve, pad_to, resize, size_of, with_height
+from impasto.ops.tiles import spans
+from impasto.patches.atlas import Atlas, largest_scale
+from impasto.patches.field import Field
+from impasto.patches.search import search
+from impasto.patches.settings import SIDE, Settings
+from impasto.patches.source import wanted_by
+from impasto.patches.vote import vote
+from impasto.scene.study import Study
+from impasto.size import Size, cells_of, spelled
+
+STRIP_PIXELS = 1 << 19
+_KEPT_ATLASES = 5
+_TOO_SMALL = 3
+FINEST_DETAIL = 5.5
+"""Up to this scale, outlines take detail from the photo. Above it, all detail is paint."""
+# By the largest scale that each serves. A level has four times the cells of the last, and less
+# left to decide.
+_LEVELS = {
+    1.0: Settings(stride=2, sweeps=3, keys=2048, block=1),
+    2.5: Settings(stride=2, sweeps=2, block=3),
+    FINEST_DETAIL: Settings(stride=4, sweeps=2),
+    float("inf"): Settings(stride=4, sweeps=1, keys=256),
+}
+# How much of what the patches missed is put back, and how blurred. All of it would ring.
+_PULL, _PULL_BLUR = 0.7, 0.8
+# The contrast at which the photo half counts as having an edge, and how much of an edge is kept.
+_EDGE, _ANY_EDGE, _HELD_EDGE = 6 / 255, 0.45, 0.8
+
+
+@dataclass(frozen=True)
+class Level:
+    """A picture, and where its patches came from."""
+
+    picture: Tensor
+    field: Field | None = None
+    scale: float = 0.0
+    """That of the atlas which the field points into."""
+
+
+@dataclass(frozen=True)
+class Outlines:
+    """Where patches must give way to the photo's own lines, at the composed size."""
+
+    edges: Tensor
+    held: Tensor
+
+    @staticmethod
+    def of(light: Tensor, held: Tensor) -> "Outlines":
+        edges = energy(gaussian(light, 0.7) - gaussian(light, 2.5), 1.2)
+        return Outlines(edges / (edges + _EDGE**2), resize(held, size_of(light)).clamp(0, 1))
+
+    def at(self, scale: float) -> Tensor:
+        held = _HELD_EDGE * min(1, 2 / scale) * self.held * self.edges.sqrt()
+        return (held + _ANY_EDGE / scale * self.edges).clamp_(max=1)
+
+
+@dataclass
+class Strokes:
+    studies: Sequence[Study]
+    shares: Sequence[float]
+    _atlases: dict[float, Atlas] = field(default_factory=dict)
+    _told: bool = False
+
+    def doubled(
+        self,
+        level: Level,
+        scale: float,
+        size: Size,
+        photo: tuple[Tensor, Outlines] | None,
+        seed: int,
+        rows: slice = slice(None),
+        on_strip: Callable[[int, int, None], None] = lambda *_: None,
+    ) -> Level:
+        """At `size`, which is `scale` times the composed size and at most twice the level's.
+        `photo` is its luminance at that size. Only those `rows` need be in patches."""
+        half = cells_of(size, 2)
+        picture, taken = resize(level.picture, half), min(scale, largest_scale(self.studies))
+        settings = next(found for most, found in _LEVELS.items() if scale <= most)
+        atlas, found = self._atlas(taken), None
+        # While the paintings grow with the picture, their strokes stay where they are.
+        if level.field and taken == scale:
+            found = level.field.scaled(scale / level.scale, half, settings.stride)
+        if not found or photo:
+            generator = torch.Generator().manual_seed(seed)
+            found = search(atlas.source, wanted_by(picture, settings), found, settings, generator)
+        lines = photo and (pad_to(photo[0], (2 * half[0], 2 * half[1])), photo[1].at(scale))
+        laid = _laid(picture, atlas, found, lines, rows, on_strip)
+        return Level(laid[..., : size[0], : size[1]], found, taken)
+
+    def tell_if_too_small(self, scale: float) -> None:
+        """Once, however many pictures are painted."""
+        smallest = min(self.studies, key=lambda study: study.largest_scale)
+        if scale > _TOO_SMALL * smallest.largest_scale and not self._told:
+            self._told = True
+            logging.getLogger("impasto").warning(
+                "a painting of %s px is small for this size, so its strokes come out finer than "
+                "the painter's; a larger scan, or a smaller size, suits better",
+                spelled(smallest.scan.size),
+            )
+
+    def _atlas(self, scale: float) -> Atlas:
+        atlas = self._atlases.pop(scale, None) or Atlas.of(self.studies, self.shares, scale)
+        self._atlases[scale] = atlas
+        for old in [*self._atlases][:-_KEPT_ATLASES]:
+            self._atlases.pop(old, None)
+        return atlas
+
+
+def _laid(
+    picture: Tensor,
+    atlas: Atlas,
+    found: Field,
+    lines: tuple[Tensor, Tensor] | None,
+    wanted: slice,
+    on_strip: Callable[[int, int, None], None],
+) -> Tensor:
+    """The patches at twice the picture's size, strip by strip. `lines` are the photo's luminance
+    at that size, and a map of its share."""
+    (height, width), stride = size_of(picture), found.stride
+    result = picture.new_zeros(1, 3, 2 * height, 2 * width)
+    corners = 2 * found.corners(atlas.searched_size) + SIDE - 2 * stride
+    shares = lines and resize(lines[1], (lines[1].shape[2], width))
+    first, last, _ = wanted.indices(2 * height)
+    tall = max(STRIP_PIXELS // (4 * width), 32)
+    strips = spans(height, tall, SIDE, stride, slice(first // 2, -(-last // 2)))
+    for done, rows in enumerate(strips, 1):
+        under, cells = (
+            picture[:, :, rows.read],
+            slice(rows.read.start // stride, -(-rows.read.stop // stride)),
+        )
+        size = 2 * under.shape[2], 2 * width
+        laid = vote(atlas.pixels, corners[:, cells], 2 * stride, size, under)
+        broad = gaussian(under - halve(laid), _PULL_BLUR).mul_(_PULL)
+        if lines and shares is not None:
+            light = lines[0][:, :, 2 * rows.read.start : 2 * rows.read.stop]
+            share = with_height(shares, height, rows.read)
+            broad.lerp_(under - halve(light), share)
+            laid.lerp_(light.expand_as(laid), F.interpolate(share, size, mode="bilinear"))
+        inside = rows.inside()
+        laid = laid.add_(resize(broad, size))[:, :, 2 * inside.start : 2 * inside.stop]
+        torch.clamp(laid, 0, 1, out=result[:, :, 2 * rows.own.start : 2 * rows.own.stop])
+        on_strip(done, len(strips), None)
+    return result

@@ -1,0 +1,82 @@
+"""A painting with all its pixels, from which each stage takes the size that it works at."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from impasto.media.pictures.borders import inside_border
+from impasto.media.pictures.read import Picture
+from impasto.media.pictures.tensors import to_tensor
+from impasto.ops.colour import RECOLOUR_FLOOR, Palette, grey, match_colours
+from impasto.options.painting import KeepColor
+from impasto.size import Size, scaled
+
+_LONGEST_SHAPE = 6
+
+
+@dataclass(frozen=True)
+class Recolouring:
+    """What `--keep-color` does to a painting."""
+
+    keep_color: KeepColor | None = None
+    photo: Palette | None = None
+
+    def __call__(self, painting: Tensor) -> Tensor:
+        if self.photo and self.keep_color in ("cholesky", "sqrt"):
+            return match_colours(painting, self.photo, self.keep_color, RECOLOUR_FLOOR).clamp(0, 1)
+        return grey(painting) if self.keep_color else painting
+
+
+@dataclass(frozen=True)
+class Scan:
+    image: Image.Image
+    mask: Image.Image | None = None
+    """Of the same size, and white on the parts that may be used."""
+
+    @staticmethod
+    def of(picture: Picture, mask: Image.Image | None = None) -> "Scan":
+        """Without any plain border."""
+        scan = Scan(picture.on_white(), mask)
+        scan = scan.cropped(picture.alpha.getbbox()) if picture.alpha else scan
+        return scan.cropped(inside_border(scan.image))
+
+    @property
+    def size(self) -> Size:
+        return self.image.height, self.image.width
+
+    def at(self, size: Size, device: torch.device) -> Tensor:
+        resized = self.image.resize(size[::-1], Image.Resampling.LANCZOS, reducing_gap=1.5)
+        return to_tensor(resized).to(device)
+
+    def cropped(self, box: tuple[int, int, int, int] | None) -> "Scan":
+        if box in (None, (0, 0, *self.image.size)):
+            return self
+        return Scan(self.image.crop(box), self.mask and self.mask.crop(box))
+
+    def within(self, area: float) -> "Scan":
+        shrink = (area / math.prod(self.size)) ** 0.5
+        if shrink >= 1:
+            return self
+        size = scaled(self.size, shrink)[::-1]
+        return Scan(self.image.resize(size, reducing_gap=3), self.mask and self.mask.resize(size))
+
+    def folded(self) -> "Scan":
+        """A scroll is cut into lengths that lie side by side, or it would be all edge."""
+        count = round((max(self.size) / min(self.size)) ** 0.5)
+        if max(self.size) <= _LONGEST_SHAPE * min(self.size):
+            return self
+        return Scan(_folded(self.image, count), self.mask and _folded(self.mask, count))
+
+
+def _folded(image: Image.Image, count: int) -> Image.Image:
+    if image.height > image.width:
+        turn = Image.Transpose.TRANSPOSE
+        return _folded(image.transpose(turn), count).transpose(turn)
+    length = image.width // count
+    folded = Image.new(image.mode, (length, count * image.height))
+    for n in range(count):
+        folded.paste(image, (-n * length, n * image.height))
+    return folded

@@ -1,0 +1,99 @@
+"""A photo and its paintings, seen together; and the underpainting that follows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import torch
+from torch import Tensor
+
+from impasto.ops.colour import luminance, weighted_sum, with_luminance
+from impasto.ops.filters import contrast_of, gaussian
+from impasto.ops.guided import guided
+from impasto.ops.lab import from_lab
+from impasto.ops.resample import halve, resize, size_of
+from impasto.scene.colours import natural, tinted
+from impasto.scene.plan import Plan
+from impasto.scene.sight import Sight
+from impasto.scene.study import Study
+
+# How much of the method's picture is taken, and how much of its broad colour is then taken out.
+_MARKS, _BROAD = 0.6, 0.75
+# At a likeness of 1, how firmly each region keeps the photo's tones, and its lines.
+_TONES = {"skin": 1.15, "hair": 1.0, "animal": 0.95, "person": 0.6, "subject": 0.35}
+_SHAPES = {"face": 1.1, "skin": 0.85, "hair": 0.5, "animal": 0.4, "person": 0.3}
+# Where those are held, the shares of: their own light, marks left out, and strokes' hues left out.
+_OWN_LIGHT, _FEWER_MARKS, _FEWER_HUES = 0.8, 0.6, 0.25
+_BUSY = 0.3
+
+
+@dataclass(frozen=True)
+class Scene:
+    sight: Sight
+    plans: Sequence[Plan]
+    tinted: Tensor
+    """The photo in the painting's colours."""
+    natural: Tensor
+    """The photo in its own colours, as far as the painting's medium has them."""
+    contrast: Tensor
+    """The usual contrast of the paint that each part takes."""
+
+    @staticmethod
+    def of(
+        sight: Sight, studies: Sequence[Study], shares: Sequence[float], kept: Tensor | None = None
+    ) -> "Scene":
+        """`kept` is the photo, if its colours are to stay."""
+        plans = [Plan.between(sight, study) for study in studies]
+        contrast = weighted_sum([plan.contrast for plan in plans], shares)
+        if kept is not None:
+            kept = resize(kept, size_of(sight.picture)).clamp(0, 1)
+            return Scene(sight, plans, kept, kept, contrast)
+        tints = [*map(partial(tinted, sight), studies, plans)]
+        own = [natural(sight, study) for study in studies]
+        tint, tones = (from_lab(weighted_sum(x, shares)) for x in (tints, own))
+        return Scene(sight, plans, tint, tones, contrast)
+
+    @cached_property
+    def room(self) -> Tensor:
+        """How much contrast new marks may have: the paint's, and more where the photo is busy."""
+        own = contrast_of(halve(luminance(self.tinted)))
+        return resize(self.contrast, size_of(own)).clamp_min(0) + _BUSY * own
+
+    def held_shapes(self, likeness: float) -> Tensor:
+        """From 0 to 1: how closely each place must follow the photo's lines."""
+        return self._held(_SHAPES, likeness)
+
+    def colours(self, likeness: float) -> Tensor:
+        """The painting's hues, with people and animals in their own light and shade."""
+        lit = with_luminance(self.tinted, self.natural)
+        return self.tinted.lerp(lit, _OWN_LIGHT * self._held(_TONES, likeness)).clamp_(0, 1)
+
+    def underpainting(self, marks: Tensor, likeness: float) -> Tensor:
+        """A method's picture, in the scene's colours."""
+        size = size_of(marks)
+        colours, held = (resize(x(likeness), size) for x in (self.colours, self.held_shapes))
+        marks = _MARKS * (marks.clamp(0, 1) - colours)
+        marks -= _BROAD * self._smoothed(marks, 12, 4e-3)
+        # The method knows nothing of what goes where, and would litter a sky that is to be plain.
+        loudness = gaussian(contrast_of(halve(luminance(marks))), 4)
+        share = (resize(self.room, size_of(loudness)) / loudness).clamp_(0, 1)
+        return colours.addcmul(marks, resize(share, size) * (1 - _FEWER_MARKS * held)).clamp_(0, 1)
+
+    def with_likeness(self, picture: Tensor, likeness: float) -> Tensor:
+        """People and animals in their own tones again, under the same strokes. This comes last,
+        since strokes are best found in the painting's colours."""
+        size = size_of(picture)
+        own, held = resize(self.natural, size), resize(self._held(_TONES, likeness), size)
+        change = self._smoothed(own - picture, 7, 1e-3)
+        left = own - picture - change
+        change += _FEWER_HUES * (left - luminance(left))
+        return picture.addcmul(held, change).clamp_(0, 1)
+
+    def _held(self, weights: dict[str, float], likeness: float) -> Tensor:
+        parts = [weight * getattr(self.sight.regions, name) for name, weight in weights.items()]
+        return (likeness * torch.stack(parts).amax(0)).clamp_(max=1)
+
+    def _smoothed(self, values: Tensor, deviation: float, plain: float) -> Tensor:
+        """Within the photo's own shapes. `deviation` is in pixels of a 512 px picture."""
+        guide = resize(self.sight.picture, size_of(values))
+        return guided(guide, values, deviation * max(size_of(values)) / 512, plain)

@@ -1,0 +1,56 @@
+"""What `--mask` and `--style-mask` select: by a file, or by a name such as `sky`."""
+
+import os
+from collections.abc import Sequence
+
+from PIL import Image
+from torch import Tensor
+
+from impasto.errors import OptionError
+from impasto.media.pictures.masks import read_mask, read_masks
+from impasto.media.pictures.read import Picture, Source
+from impasto.options.masks import MASK_NAMES, MaskName
+from impasto.options.painting import ResultOptions
+from impasto.runtime.context import Runtime
+from impasto.scene.masks import named_mask, nothing_found
+
+# A painting's mask only picks patches, which need no finer outline.
+_PAINTING_SIDE = 768
+
+
+def named(source: Source) -> MaskName | None:
+    """The mask's name, unless a file has that name."""
+    known = (name for name in MASK_NAMES if isinstance(source, str) and source == name)
+    return next((name for name in known if not os.path.isfile(name)), None)
+
+
+def masks_for(
+    sources: Sequence[Source],
+    picture: Picture,
+    options: ResultOptions,
+    runtime: Runtime,
+    tokens: Tensor | None = None,
+) -> list[Image.Image]:
+    """Each style's share of each pixel. `tokens` are the picture's, if they are known."""
+    if options["invert_mask"] and not sources:
+        raise OptionError("--invert-mask needs a --mask")
+    found = [
+        named_mask(name, picture, runtime.dino(), runtime.device, tokens)
+        if (name := named(source))
+        else source
+        for source in sources
+    ]
+    return read_masks(found, picture.size, options["feather"], options["invert_mask"])
+
+
+def style_mask(source: Source, painting: Picture, runtime: Runtime) -> Image.Image | None:
+    """White on the part of the painting to use; None for `all` of it."""
+    if isinstance(source, str) and source == "all" and not os.path.isfile(source):
+        return None
+    if not (name := named(source)):
+        return read_mask(source, painting.size, owner="painting")
+    small = painting.with_long_side(min(_PAINTING_SIDE, max(painting.size)))
+    mask = named_mask(name, small, runtime.dino(), runtime.device, required=False)
+    if not mask.getbbox():
+        raise nothing_found(name, "the painting")
+    return mask.resize(painting.rgb.size, Image.Resampling.BILINEAR)
