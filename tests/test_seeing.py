@@ -103,7 +103,7 @@ def ignore_step(step, picture):
 
 def test_abstraction_sets_the_passes():
     steps = [{p.zoom: p.schedule.steps for p in passes_for(x)} for x in (0, 0.5, 1)]
-    assert steps == [{}, {0.25: 4, 0.5: 3}, {0.125: 6, 0.25: 11, 0.5: 6}]
+    assert steps == [{}, {0.25: 5, 0.5: 2}, {0.125: 6, 0.25: 10, 0.5: 4}]
 
 
 def test_the_sizes_of_a_sketch_and_of_its_doublings():

@@ -67,9 +67,9 @@ _OWN_LAYERS = {
 FINISH = Preset(
     Plan(steps=(6,), rate=0.016, smoothing=0.0, palette_weight=0.0),
     content_cosine,
-    {"relu3_3": 1.0},
+    {LAYERS[-1]: 1.0},
     0.46,
-    {"relu1_2": 1.0, "relu2_2": 1.0, "relu3_3": 1.0},
+    dict.fromkeys(("relu1_2", "relu2_2", LAYERS[-1]), 1.0),
 )
 _FINISH_SHARE, _FINISH_FALL = 0.15, 0.12
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from impasto.losses.distances import roughness
 from impasto.losses.nearest import KEYS, Bank, Steering, pooled, spacing
 from impasto.losses.terms import Term, content_by_place, nearest_in
-from impasto.networks.vgg import CONTENT_LAYER, Vgg
+from impasto.networks.vgg import Vgg
 from impasto.ops.colour import Palette
 from impasto.ops.filters import gaussian
 from impasto.ops.nearest import drawn
@@ -29,12 +29,12 @@ from impasto.scene.underpainting import Scene
 from impasto.size import Size, cells_of, scaled
 
 # Deeper layers cost a third more and do not show, since there is a pass at half the size.
-LAYERS = ("relu1_2", "relu2_2", "relu3_1", "relu3_3")
+LAYERS = ("relu1_2", "relu2_2", "relu3_1", "relu3_2")
 # Beside the cosine of two features: the plan's weight, a turned stroke's cost, and the seed's say.
 _MEANING, _TURNED, _LUCK = 0.5, 0.03, 0.02
 # The photo's weight, and how much more it has where its lines are held.
 _CONTENT, _HELD_CONTENT = 0.1, 0.6
-_STEPS_PER_MATCH = 4
+_STEPS_PER_MATCH = 3
 # Zeros would draw a frame.
 _PADDING = "replicate"
 # The contrast that earns a full step, and how much shorter steps are where lines are held.
@@ -54,8 +54,8 @@ class Pass:
 def passes_for(abstraction: float) -> list[Pass]:
     """Steps at a smaller size draw larger shapes. An abstraction of 0 has none."""
     bold = 2 * abstraction
-    steps = {0.125: round(6 * (bold - 1)), 0.25: round(4 * bold**1.5), 0.5: math.ceil(3 * bold)}
-    rate, fall = 0.018 * min(bold, bold**0.5), 0.15 * bold
+    steps = {0.125: round(6 * (bold - 1)), 0.25: round(5 * bold), 0.5: math.ceil(2 * bold)}
+    rate, fall = 0.02 * min(bold, bold**0.5), 0.15 * bold
     return [
         Pass(zoom, Schedule(count, rate, "local", fall=fall))
         for zoom, count in steps.items()
@@ -130,9 +130,9 @@ class Redraw:
     ) -> tuple[list[Term], list[Steering]]:
         if zoom not in self._samples:
             self._samples[zoom] = [self._sampled(study, zoom) for study in self.studies]
-        target = features_of(self.vgg, photo, [CONTENT_LAYER], _PADDING)[CONTENT_LAYER]
+        target = features_of(self.vgg, photo, [LAYERS[-1]], _PADDING)[LAYERS[-1]]
         weights = _CONTENT + _HELD_CONTENT * resize(held, size_of(target))
-        terms, steerings = [content_by_place(CONTENT_LAYER, weights, target)], []
+        terms, steerings = [content_by_place(LAYERS[-1], weights, target)], []
         for samples, plan, share in zip(self._samples[zoom], scene.plans, self.shares, strict=True):
             for layer, found in samples.items():
                 steerings.append(
@@ -152,8 +152,8 @@ class Redraw:
 
     def _sampled(self, study: Study, zoom: float) -> dict[str, _Samples]:
         painting = resize(study.picture, scaled(size_of(study.picture), zoom))
-        # A turned copy offers strokes in more directions. At full size they are settled.
-        turns = range(2 if zoom < 1 else 1)
+        # A turned copy offers strokes in more directions. The first passes settle those.
+        turns = range(2 if zoom < 0.5 else 1)
         maps = [features_of(self.vgg, painting.rot90(n, (2, 3)), LAYERS, _PADDING) for n in turns]
         samples = {}
         for layer in LAYERS:

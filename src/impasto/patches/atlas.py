@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -29,16 +28,18 @@ class Atlas:
     @staticmethod
     def of(studies: Sequence[Study], shares: Sequence[float], scale: float) -> "Atlas":
         sizes = [scaled(size_of(study.picture), scale / 2) for study in studies]
-        width, pixels, weights = max(size[1] for size in sizes), [], []
-        for study, share, size in zip(studies, shares, sizes, strict=True):
-            painting = study.at((2 * size[0], 2 * size[1]))[0].permute(1, 2, 0)
-            usable = F.interpolate(study.usable, size)
-            pixels.append(F.pad(painting, (0, 0, 0, 2 * (width - size[1]))))
-            weights.append(F.pad(usable * (share / (usable.sum() + 1)), (0, width - size[1])))
-        # No patch may reach from one painting into the next.
-        for above in weights[:-1]:
-            above[:, :, -SIDE:] = 0
-        return Atlas(torch.cat(pixels).contiguous(), torch.cat(weights, 2))
+        height, width = sum(size[0] for size in sizes), max(size[1] for size in sizes)
+        pixels = studies[0].picture.new_zeros(2 * height, 2 * width, 3)
+        weights, top = pixels.new_zeros(1, 1, height, width), 0
+        for study, share, (rows, columns) in zip(studies, shares, sizes, strict=True):
+            painting = study.at((2 * rows, 2 * columns))[0].permute(1, 2, 0)
+            pixels[2 * top : 2 * (top + rows), : 2 * columns] = painting
+            usable = F.interpolate(study.usable, (rows, columns))
+            # No patch may reach from one painting into the next.
+            usable[:, :, : SIDE if top else 0] = 0
+            weights[..., top : top + rows, :columns] = usable * (share / (usable.sum() + 1))
+            top += rows
+        return Atlas(pixels, weights)
 
     @property
     def searched_size(self) -> Size:
@@ -46,7 +47,7 @@ class Atlas:
 
     @cached_property
     def source(self) -> Source:
-        return Source(halve(self.pixels.permute(2, 0, 1)[None]), self.weights, Settings())
+        return Source(halve(self.pixels[None].permute(0, 3, 1, 2)), self.weights, Settings())
 
 
 def largest_scale(studies: Sequence[Study]) -> float:

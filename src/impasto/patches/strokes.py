@@ -39,6 +39,8 @@ _LEVELS = {
 }
 # How much of what the patches missed is put back, and how blurred. All of it would ring.
 _PULL, _PULL_BLUR = 0.7, 0.8
+# What the patches' new detail gains, since overlaps dull it; and a factor for the photo's.
+_CRISP, _LINES = 0.35, 1.4
 # The contrast at which the photo half counts as having an edge, and how much of an edge is kept.
 _EDGE, _ANY_EDGE, _HELD_EDGE = 6 / 255, 0.45, 0.8
 
@@ -100,7 +102,7 @@ class Strokes:
             generator = torch.Generator().manual_seed(seed)
             found = search(atlas.source, wanted_by(picture, settings), found, settings, generator)
         lines = photo and (pad_to(photo[0], (2 * half[0], 2 * half[1])), photo[1].at(scale))
-        laid = _laid(picture, atlas, found, lines, rows, on_strip)
+        laid = _laid(picture, atlas, found, lines, _CRISP / scale, rows, on_strip)
         return Level(laid[..., : size[0], : size[1]], found, taken)
 
     def tell_if_too_small(self, scale: float) -> None:
@@ -127,6 +129,7 @@ def _laid(
     atlas: Atlas,
     found: Field,
     lines: tuple[Tensor, Tensor] | None,
+    crisp: float,
     wanted: slice,
     on_strip: Callable[[int, int, None], None],
 ) -> Tensor:
@@ -146,9 +149,11 @@ def _laid(
         )
         size = 2 * under.shape[2], 2 * width
         laid = vote(atlas.pixels, corners[:, cells], 2 * stride, size, under)
-        broad = gaussian(under - halve(laid), _PULL_BLUR).mul_(_PULL)
+        small = halve(laid)
+        broad = gaussian(under - small, _PULL_BLUR).mul_(_PULL).sub_(small, alpha=crisp)
+        laid *= 1 + crisp
         if lines and shares is not None:
-            light = lines[0][:, :, 2 * rows.read.start : 2 * rows.read.stop]
+            light = _LINES * lines[0][:, :, 2 * rows.read.start : 2 * rows.read.stop]
             share = with_height(shares, height, rows.read)
             broad.lerp_(under - halve(light), share)
             laid.lerp_(light.expand_as(laid), F.interpolate(share, size, mode="bilinear"))

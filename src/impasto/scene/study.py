@@ -23,6 +23,8 @@ MOST_ENLARGED = 1.4
 """Beyond this a painting's strokes are soft, so they are laid smaller instead."""
 # A surround is cut off if it takes this share of the picture.
 _FRAMED = 0.08
+# Fewer than a photo has, since no outline is taken from them.
+_TOKENS = 500
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,8 @@ def _looked_at(scan: Scan, dino: Dino, device: torch.device) -> Study:
     area = math.prod(scan.size)
     wanted = max(min(_AREA, MOST_ENLARGED**2 * area), _LEAST_AREA)
     height, width = (side // 4 * 4 for side in scaled(scan.size, (wanted / area) ** 0.5))
-    picture = scan.at((height, width), device)
-    tokens = tokens_of(dino, picture, tokens_for(picture))
+    picture = scan.at((height, width), device).contiguous()
+    tokens = tokens_of(dino, picture, min(_TOKENS, tokens_for(picture)))
     regions = probed(tokens)
     unwanted = F.interpolate(regions.lettering, (height, width), mode="bilinear") > 0.3
     usable = (~unwanted).float()

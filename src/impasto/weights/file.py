@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load, save
 from torch import Tensor
 
@@ -84,8 +84,19 @@ def rebuilding(path: Path) -> Iterator[None]:
         ) from error
 
 
-def read_weights(path: Path, *kinds: str) -> Stored:
-    tensors, metadata = read_safetensors(path)
+def _mapped(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """In a tenth of the time, for a file that is only ever replaced whole."""
+    try:
+        with reading(path, WeightsError), safe_open(path, "pt") as file:
+            return {
+                name: file.get_tensor(name) for name in file.offset_keys()
+            }, file.metadata() or {}
+    except SafetensorError:  # Its name is not UTF-8, or else reading it says what is wrong.
+        return read_safetensors(path)
+
+
+def read_weights(path: Path, *kinds: str, mapped: bool = False) -> Stored:
+    tensors, metadata = (_mapped if mapped else read_safetensors)(path)
     with rebuilding(path):
         if "impasto" not in metadata:
             raise WeightsError(f"cannot use {path}: it was not made by Impasto")

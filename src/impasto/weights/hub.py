@@ -68,7 +68,7 @@ def fetched(name: str, keys: Collection[str], on_progress: OnProgress) -> Path:
 def read_pretrained(path: Path, cached: bool, kind: str) -> dict[str, Tensor]:
     if cached:
         try:
-            return dict(read_weights(path, kind).tensors)
+            return dict(read_weights(path, kind, mapped=True).tensors)
         except WeightsError as error:
             raise WeightsError(f"{error.message}; delete it to download it again") from error
     tensors = read_safetensors(path)[0]

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
 
-from PIL import Image, UnidentifiedImageError
+from PIL import AvifImagePlugin, Image, UnidentifiedImageError, WebPImagePlugin
 
 from impasto.errors import ImpastoError, PictureError, cause
 from impasto.media.pictures import boxes, jpeg, png
@@ -21,6 +21,8 @@ MAX_PIXELS = 250_000_000
 COLOUR_CODES = "colour_codes"
 
 # Only the formats named: some of Pillow's others run outside programs.
+# Named, or Pillow would import all its other plugins to find these.
+_LATE_PLUGINS = AvifImagePlugin, WebPImagePlugin
 _PILLOW_FORMATS = list(dict.fromkeys(f.name for f in FORMATS.values() if f.name != "HEIF"))
 _AVIF = re.compile(rb"....ftyp(avi[fs]|m[is]f1(....){1,6}avi[fs])", re.DOTALL)
 _HEIC = re.compile(rb"....ftyp(he[iv][cxms]|m[is]f1)", re.DOTALL)
