@@ -13,8 +13,11 @@ from impasto.errors import PictureError
 T = TypeVar("T")
 
 PHOTOS = Path(__file__).parent / "photos"
+"""What `impasto tune` trains on by default. Stored checkpoints count on these very files."""
+EXAMPLES = Path(__file__).parent / "examples"
+"""Larger photos to show results with. Quality is measured on them, so nothing trains on them."""
 PAINTINGS = Path(__file__).parent / "paintings"
-_ROW = re.compile(r"\| `paintings/(.+)\.jpg` \| (.+), \*(.+)\*, (\d+) \| (.+) \| (.+) \|")
+_ROW = re.compile(r"\| `paintings/(.+)\.jpg` \| (.+), \*(.+)\*, (.+) \| (.+) \| (.+) \| (.+) \|")
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class NamedStyle:
     artist: str
     title: str
     year: str
+    medium: str
     terms: str
     source: str
 
