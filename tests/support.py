@@ -1,9 +1,12 @@
 """Pictures and measures that the tests share."""
 
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -15,6 +18,12 @@ from impasto.samples import PAINTINGS, PHOTOS
 CPU = torch.device("cpu")
 CHURCH = PAINTINGS / "church-at-auvers.jpg"
 CAFE = PAINTINGS / "cafe-terrace.jpg"
+
+# To train on. The other bundled paintings are large, and quality is measured on them.
+_FOLDER = tempfile.TemporaryDirectory()
+SMALL_PAINTINGS = Path(_FOLDER.name)
+for _name in ("cafe-terrace", "church-at-auvers", "harvest", "langlois-bridge", "pere-tanguy"):
+    shutil.copy(PAINTINGS / f"{_name}.jpg", SMALL_PAINTINGS)
 
 
 def sample_photo(size=(61, 43), name="coffee"):

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from support import SMALL_PAINTINGS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "experiments"))
 import plan
@@ -13,7 +14,7 @@ import report
 import scores
 import work
 
-from impasto.samples import PAINTINGS, PHOTOS
+from impasto.samples import PHOTOS
 
 
 def flat(*colour, side=16):
@@ -71,7 +72,7 @@ def test_wobble_ignores_a_steady_fall():
 def test_a_trial_is_scored_once(tmp_path, monkeypatch):
     monkeypatch.setattr(work, "SIDE", 32)
     monkeypatch.setattr(work, "HOLD", 1)
-    bench = work.Bench(PHOTOS, PAINTINGS, tmp_path, "cpu")
+    bench = work.Bench(PHOTOS, SMALL_PAINTINGS, tmp_path, "cpu")
     trial = plan.Trial("johnson-gram", "johnson", 6, {"crop": 32, "patch": 0, "width": 2})
     bench.run(trial)
     assert '"style wobble"' in bench.scores(trial.name).read_text()

@@ -8,7 +8,17 @@ import psutil
 import pytest
 import torch
 from PIL import Image
-from support import CAFE, CHURCH, CPU, gap, levels, random, sample_photo, wait_until
+from support import (
+    CAFE,
+    CHURCH,
+    CPU,
+    SMALL_PAINTINGS,
+    gap,
+    levels,
+    random,
+    sample_photo,
+    wait_until,
+)
 
 import impasto
 from impasto.files import Output
@@ -16,7 +26,7 @@ from impasto.losses.perceptual import PerceptualLoss
 from impasto.media.pictures.tensors import to_tensor
 from impasto.networks import style_model
 from impasto.options.training import parse_recipe
-from impasto.samples import PAINTINGS, PHOTOS
+from impasto.samples import PHOTOS
 from impasto.training.data import PictureSet, seeded
 from impasto.training.launch import launch
 from impasto.training.optimisers import orthogonalise, whitener
@@ -25,7 +35,7 @@ from impasto.weights.file import read_weights, write_weights
 from impasto.weights.networks import shipped
 
 SMALL = ["--photos", PHOTOS, "--crop", 32, "--patch", 24]
-PAPER = ["--photos", PHOTOS, "--crop", 32, "--paintings", PAINTINGS, "--style-crop", 32]
+PAPER = ["--photos", PHOTOS, "--crop", 32, "--paintings", SMALL_PAINTINGS, "--style-crop", 32]
 MANY = [*PAPER, "--patch", 24, "--window", 4]
 RECIPE = {"crop": 32, "patch": 24, "style_crop": 32, "window": 4, "reuse": 1, "device": "cpu"}
 
@@ -73,7 +83,7 @@ def test_the_window_makes_each_item_once_and_stays_bounded():
 
 def test_hold_keeps_one_style_for_its_steps(vgg):
     recipe = parse_recipe("meta", {"style_crop": 32, "hold": 3})
-    folder = PictureSet(PAINTINGS, [CHURCH, CAFE], CPU)
+    folder = PictureSet(CAFE.parent, [CHURCH, CAFE], CPU)
     paintings, _ = StyleSamples(folder, PerceptualLoss(vgg, recipe))(range(8))
     assert [torch.equal(p, paintings[0]) for p in paintings] == [True] * 6 + [False] * 2
 
@@ -126,7 +136,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
             "meta",
             RECIPE | {"steps": 4, "save_every": 0},
             PHOTOS,
-            [PAINTINGS],
+            [SMALL_PAINTINGS],
             tmp_path / name,
             on_progress,
         )
