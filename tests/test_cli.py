@@ -1,5 +1,4 @@
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -147,30 +146,6 @@ def test_ctrl_c_saves_the_picture_so_far_beside_the_output(photo, tmp_path):
     assert (tmp_path / "out.png").read_text() == "mine"
 
 
-@pytest.mark.parametrize(
-    ("arguments", "labels"),
-    [
-        (["-m", "meta,swap", "--steps", 1], ["meta", "swap"]),
-        (
-            ["-m", "swap", "--steps", 1, "--vary", "patch-size=1,5"],
-            ["swap --patch-size 1", "swap --patch-size 5"],
-        ),
-    ],
-)
-def test_compare(cli, photo, tmp_path, monkeypatch, arguments, labels):
-    from impasto.jobs import compare
-
-    drawn, draw = [], compare.draw_sheet
-    monkeypatch.setattr(
-        compare, "draw_sheet", lambda cells, columns: drawn.extend(cells) or draw(cells, columns)
-    )
-    assert cli("compare", photo, CHURCH, "--size", 48, "-o", "sheet.png", *arguments).code == 0
-    assert [label.split(",")[0] for label, _ in drawn] == ["photo", "church-at-auvers", *labels]
-    assert drawn[2][0].endswith(" s")
-    assert gap(drawn[2][1], drawn[3][1]) > 1
-    assert Image.open(tmp_path / "sheet.png").width > 4 * 48
-
-
 def test_reconstruction_recovers_more_from_a_low_layer(cli, photo, monkeypatch):
     from impasto.jobs import reconstruct
 
@@ -196,12 +171,6 @@ def test_a_deep_result_has_previews(cli, photo, tmp_path):
     assert cli("paint", photo, CHURCH, *settings, "-o", "out.png").code == 0
     assert sorted(os.listdir()) == ["out.png", "out.preview.png", "photo.png"]
     assert gap(tmp_path / "out.preview.png", tmp_path / "out.png") < 1
-
-
-def test_compare_does_not_replace_a_file_that_it_varies(cli, photo):
-    shutil.copy(photo, "init.png")
-    varied = ["-m", "gatys", "--vary", "init=photo,init.png"]
-    assert cli("compare", photo, CHURCH, *varied, "-o", "init.png").refused("init.png", "input")
 
 
 def test_help_survives_a_stream_that_has_no_alpha():

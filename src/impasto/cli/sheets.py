@@ -16,8 +16,8 @@ from impasto.options.painting import PaintOptions, ReconstructOptions, named_fil
 
 @click.command()
 @click.argument("photo", type=declare.PATH)
-@click.argument("styles", metavar="STYLE...", nargs=-1, required=True)
-@declare.output("[default: PHOTO-STYLE-compare.png]")
+@click.argument("styles", metavar="[STYLE]...", nargs=-1)
+@declare.output("[default: PHOTO-compare.png, or PHOTO-STYLE-compare.png for one style]")
 @click.option(
     "-m",
     "--method",
@@ -26,7 +26,7 @@ from impasto.options.painting import PaintOptions, ReconstructOptions, named_fil
     help="[default: the main five for one style, and meta for several]",
 )
 @click.option(
-    "--vary", metavar="OPTION=A,B,...", help="An option's values, as in patch-size=1,3,5."
+    "--vary", metavar="OPTION=A,B,...", help="An option's values, as in abstraction=0,0.5,1."
 )
 @declare.options(declared(PaintOptions), without=["method", "feather", "invert_mask", "dpi"])
 def compare(
@@ -37,7 +37,10 @@ def compare(
     vary: str | None,
     **values: object,
 ) -> None:
-    """Draw a labelled sheet across styles, or a folder of them, methods or an option's values."""
+    """Draw a labelled sheet across styles, or a folder of them, methods or an option's values.
+
+    With no STYLE, it shows the photo in every bundled painting.
+    """
     files, methods = comparing.style_files(styles), [n for m in method for n in m.split(",")]
     chosen = comparing.variants(methods or ["meta"] * (len(files) > 1), vary, values)
     inputs = [photo, *files, *(file for _, options in chosen for file in named_files(options))]

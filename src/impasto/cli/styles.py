@@ -8,11 +8,11 @@ from impasto.cli import declare
 from impasto.cli.console import say_path
 from impasto.files import output_for
 from impasto.media.pictures.read import read_picture
-from impasto.media.pictures.sheets import draw_sheet
+from impasto.media.pictures.sheets import Cell, draw_sheet
 from impasto.media.pictures.write import write_image
 from impasto.samples import named_styles
 
-_SIDE, _COLUMNS = 300, 3
+_SIDE, _COLUMNS = 260, 7
 
 
 @click.command()
@@ -22,11 +22,12 @@ def styles(output: Path | None) -> None:
     known = named_styles().values()
     if output is None:
         for s in known:
-            click.echo(
-                f"{s.name:18}{s.artist}, {s.title}, {s.year} ({s.terms.lower()}, from {s.source})"
-            )
+            credit = f"{s.artist}, {s.title}, {s.year} ({s.terms.lower()})"
+            click.echo(f"{s.name:22}{s.medium:13}{credit}")
         return
     target = output_for(output, output, [style.path for style in known])
-    pictures = {f"{style.name}, by {style.artist}": read_picture(style.path) for style in known}
-    cells = [(k, p.with_long_side(_SIDE).rgb) for k, p in pictures.items()]
+    cells: list[Cell] = [
+        ((s.name, f"{s.artist}, {s.medium}"), read_picture(s.path).with_long_side(_SIDE).rgb)
+        for s in known
+    ]
     say_path(write_image(draw_sheet(cells, _COLUMNS), target))

@@ -1,9 +1,12 @@
 """One photo in several styles, methods or settings, side by side."""
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby, product
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from PIL import Image
 
@@ -12,14 +15,28 @@ from impasto.jobs.spec import JobSpec
 from impasto.media.pictures.folders import find_pictures
 from impasto.media.pictures.prints import long_side
 from impasto.media.pictures.read import Picture, read_picture
-from impasto.media.pictures.sheets import draw_sheet, with_inset
+from impasto.media.pictures.sheets import columns_for, draw_sheet, printable
 from impasto.options.declare import declared, flag_name, given_only, refuse
-from impasto.options.painting import FileOptions, PaintOptions, parse_options
+from impasto.options.painting import (
+    OF_PATCHES,
+    CallOptions,
+    FileOptions,
+    PaintOptions,
+    has_patches,
+    parse_options,
+)
 from impasto.progress import OnProgress, Progress, ignore
-from impasto.samples import find_style
+from impasto.samples import find_style, named_styles
+
+if TYPE_CHECKING:
+    from impasto.pipeline import Pipeline
+    from impasto.scene.sight import Sight
+
+T = TypeVar("T")
 
 DEFAULT_METHODS = ("meta", "gatys", "partial", "swap", "adain")
-_SIZE, _COLUMNS, _LABEL_LENGTH = 384, 4, 44
+_SIZE, _ONE_ROW, _LABEL_LENGTH = 384, 5, 44
+_STAGE = "Comparing"
 Variant = tuple[str, FileOptions]
 
 
@@ -38,20 +55,24 @@ def variants(
             raise OptionError(f"--vary must be like content-weight=0.1,0.5,2, not {vary!r}")
         changes = [{name.replace("-", "_"): v} for v in values.split(";" if ";" in values else ",")]
     found, unused = [], set(given)
-    for method in methods:
-        own = {
-            name: value for name, value in given.items() if name in declared(PaintOptions, method)
-        }
+    for method, change in product(methods, changes):
+        own = {k: value for k, value in given.items() if k in declared(PaintOptions, method)}
+        plain = {k: value for k, value in own.items() if k not in OF_PATCHES}
+        usual = {"method": method, "size": _SIZE}
+        if not has_patches(parse_options(usual | plain | change)):
+            own = plain
         unused -= own.keys()
-        for change in changes:
-            label = " ".join([method, *(f"{flag_name(k)} {v}" for k, v in change.items())])
-            found.append((label, parse_options({"method": method, "size": _SIZE} | own | change)))
+        label = " ".join([method, *(f"{flag_name(k)} {v}" for k, v in change.items())])
+        found.append((label, parse_options(usual | own | change)))
+    refuse(sorted(unused.intersection(OF_PATCHES)), "a picture without --patches")
     refuse(sorted(unused), " or ".join(methods))
     return found
 
 
 def style_files(styles: Sequence[str]) -> list[Path]:
-    """A folder stands for the pictures under it."""
+    """A folder stands for the pictures under it, and no style for all the bundled paintings."""
+    if not styles:
+        return [style.path for style in named_styles().values()]
     found = []
     for path in (Path(find_style(style, folders=True)) for style in styles):
         found += (files := find_pictures(path) if path.is_dir() else [path])
@@ -67,41 +88,104 @@ def compare(
     on_progress: OnProgress = ignore,
 ) -> Image.Image:
     """One style across settings, styles under one setting, or else a row for each style."""
-    from impasto.weights.file import is_weights_file
+    side = long_side(chosen[0][1])
+    by_style = len(styles) > 1 and len(chosen) == 1
+    # A variant that finds its painting prepared would seem quicker than it is.
+    timed = not by_style and len(_by_preparation(chosen)) == len(chosen)
+    easel = _Easel(photo, len(styles) * len(chosen), timed, on_progress)
+    shown = photo.with_long_side(side).on_white()
+    rows = [easel.row(path, chosen, side) for path in styles]
+    if by_style:
+        cells = [("photo", shown), *((row.name, row.results[0][1]) for row in rows)]
+        swatches = [None, *(row.painting for row in rows)]
+        return draw_sheet(cells, _columns(len(cells), shown), swatches)
+    cells, blank = [], Image.new("RGB", (1, 1), "white")
+    for row in rows:
+        first = ("", blank) if cells else ("photo", shown)
+        cells += [first, (row.name, row.painting or blank), *row.results]
+    return draw_sheet(cells, len(chosen) + 2 if len(rows) > 1 else _columns(len(cells), shown))
 
-    def shown(picture: Picture) -> Image.Image:
-        return picture.with_long_side(long_side(chosen[0][1])).on_white()
 
-    cells, blank = [("photo", shown(photo))], Image.new("RGB", (1, 1), "white")
-    for path in styles:
-        # Read once, since it may be a pipe. A tuned file has no painting to show.
+def _columns(count: int, cell: Image.Image) -> int:
+    return count if count <= _ONE_ROW else columns_for(count, cell)
+
+
+def _by_preparation(chosen: Sequence[Variant]) -> list[list[Variant]]:
+    """Runs of variants that differ only in what a prepared painter takes at each call."""
+
+    def settled(variant: Variant) -> dict[str, object]:
+        return {k: value for k, value in variant[1].items() if k not in declared(CallOptions)}
+
+    return [list(run) for _, run in groupby(chosen, settled)]
+
+
+@dataclass(frozen=True)
+class _Row:
+    name: str
+    painting: Image.Image | None
+    """A tuned file has none to show."""
+    results: list[tuple[str, Image.Image]]
+
+
+@dataclass
+class _Easel:
+    """Paints a sheet's cells in turn, and keeps nothing of a style but its small pictures."""
+
+    photo: Picture
+    total: int
+    timed: bool
+    on_progress: OnProgress
+    done: int = 0
+    sights: dict[tuple[object, ...], tuple["Sight", float]] = field(default_factory=dict)
+    """With the seconds that each took, by the options that it depends on."""
+
+    def row(self, path: Path, chosen: Sequence[Variant], side: int | None) -> _Row:
+        from impasto.weights.file import is_weights_file
+
+        # Read once, since it may be a pipe.
         style = path if is_weights_file(path) else read_picture(path)
-        painting = shown(style) if isinstance(style, Picture) else None
-        name = path.stem[:_LABEL_LENGTH]
-        if len(styles) > 1 and len(chosen) == 1:
-            result, _ = _paint(photo, style, name, chosen[0][1], on_progress)
-            cells.append((name, with_inset(result, painting) if painting else result))
-            continue
-        if len(cells) > 1:
-            cells.append(("", blank))
-        cells.append((name, painting or blank))
-        for label, options in chosen:
-            if path == styles[0]:  # Untimed: the first painter of a kind loads its weights.
-                JobSpec([style], options).prepare(on_progress)
-            result, seconds = _paint(photo, style, label, options, on_progress)
-            cells.append((f"{label}, {seconds:.1f} s", result))
-    in_rows = len(styles) > 1 and len(chosen) > 1
-    return draw_sheet(cells, len(chosen) + 2 if in_rows else min(_COLUMNS, len(cells)))
+        name, warm_up = path.stem[:_LABEL_LENGTH], self.timed and not self.done
+        results = [
+            cell for run in _by_preparation(chosen) for cell in self._run(style, name, run, warm_up)
+        ]
+        painting = style.with_long_side(side).on_white() if isinstance(style, Picture) else None
+        return _Row(name, painting, results)
+
+    def _run(
+        self, style: Picture | Path, name: str, run: Sequence[Variant], warm_up: bool
+    ) -> Iterator[tuple[str, Image.Image]]:
+        """A time covers preparing the style, seeing the photo and painting."""
+        spec, report = JobSpec([style], run[0][1]), partial(self._report, f"{name}, {run[0][0]}")
+        report(Progress("Preparing", 0, 1))
+        if warm_up:  # The first painter of a kind loads its weights.
+            spec.prepare(report)
+        pipeline, preparing = _timed(partial(spec.prepare, report))
+        for label, options in run:
+            report = partial(self._report, f"{name}, {label}")
+            patches = has_patches(options) and isinstance(style, Picture)
+            sight, seeing = self._sight(pipeline, options) if patches else (None, 0.0)
+            changes = cast(CallOptions, {k: options.get(k) for k in declared(CallOptions)})
+            paint = partial(pipeline.paint, self.photo, [], report, changes, sight=sight)
+            result, painting = _timed(paint)
+            self.done += 1
+            self.on_progress(Progress(_STAGE, self.done, self.total))
+            seconds = f", {preparing + seeing + painting:.1f} s" if self.timed else ""
+            yield label + seconds, result.image()
+
+    def _sight(self, pipeline: "Pipeline", options: FileOptions) -> tuple["Sight | None", float]:
+        key = tuple(options.get(name) for name in ("brush", "dino", "device", "precision"))
+        if key not in self.sights:
+            read, seconds = _timed(partial(pipeline.read, self.photo, options))
+            if not read.sight:
+                return None, 0.0
+            self.sights[key] = read.sight, seconds
+        return self.sights[key]
+
+    def _report(self, label: str, step: Progress) -> None:
+        note = printable(f"{label}: {step.stage} {step.done / step.total:.0%}")
+        self.on_progress(Progress(_STAGE, self.done, self.total, note))
 
 
-def _paint(
-    photo: Picture, style: Picture | Path, label: str, options: FileOptions, on_progress: OnProgress
-) -> tuple[Image.Image, float]:
-    """The time covers encoding the style and painting."""
-
-    def report(progress: Progress) -> None:
-        on_progress(replace(progress, stage=f"{label}: {progress.stage}"))
-
+def _timed(work: Callable[[], T]) -> tuple[T, float]:
     start = time.perf_counter()
-    result = JobSpec([style], options).prepare(report).paint(photo, [], report)
-    return result.image(), time.perf_counter() - start
+    return work(), time.perf_counter() - start
