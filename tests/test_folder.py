@@ -20,7 +20,7 @@ from impasto.files import exclusive
 from impasto.jobs import batch, cluster, ledger
 from impasto.media.pictures.read import read_picture
 from impasto.methods import meta
-from impasto.runtime.statistics import Statistics
+from impasto.ops.colour import Palette
 
 NAMES = ["a.jpg", "a.png", "deep/er/É.PNG"]
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -200,13 +200,13 @@ def test_a_new_release_trusts_results_until_told_to_overwrite(cli, folder, style
 
 def test_running_out_of_memory_costs_only_that_picture(cli, folder, style_file, monkeypatch):
     sample_photo((70, 50)).save(folder / "0huge.png")
-    measure = Statistics.measure_palette
+    measure = Palette.sampled
 
-    def greedy(self, picture):
+    def greedy(picture):
         torch.empty(1 << 60 if picture.shape[3] == 70 else 0, dtype=torch.uint8)
-        return measure(self, picture)
+        return measure(picture)
 
-    monkeypatch.setattr(Statistics, "measure_palette", greedy)
+    monkeypatch.setattr(Palette, "sampled", greedy)
     outcome = cli("paint", folder, style_file, "-o", "out")
     assert outcome.refused("0huge.png", "out of memory") and "3 painted" in outcome.out
 

@@ -15,14 +15,13 @@ from impasto.networks.int8 import Kernel, _quantise
 from impasto.runtime import tiling
 from impasto.runtime.devices import has_fast_int8
 from impasto.runtime.integers import Int8Model, Levels, _doubling_into_blocks, _on_blocks
-from impasto.runtime.statistics import Statistics
 
 pytestmark = pytest.mark.skipif(not has_fast_int8(CPU), reason="needs an x86 CPU")
 
 
 @torch.no_grad()
 def paint(network, image, tile=None):
-    return tiling.run_network(network, to_tensor(image), 0, tile, Statistics(), lambda *_: None)
+    return tiling.run_network(network, to_tensor(image), 0, tile, lambda *_: None)
 
 
 def row(*values):

@@ -24,7 +24,6 @@ from impasto.ops.resample import mirrored
 from impasto.ops.statistics import gram, mean_and_deviation
 from impasto.runtime import tiling
 from impasto.runtime.devices import has_fast_int8
-from impasto.runtime.statistics import Statistics
 from impasto.styles import read_painting
 from impasto.weights.backbone import load_vgg
 
@@ -127,9 +126,7 @@ def test_tiles_agree_with_one_piece(network, sampled, monkeypatch):
         monkeypatch.setattr(tiling, "_SAMPLES", 2)
     for size in ((37, 301), (301, 37)):
         whole, tiled = (
-            tiling.run_network(
-                network, to_tensor(sample_photo(size)), 0, tile, Statistics(), lambda *_: None
-            )
+            tiling.run_network(network, to_tensor(sample_photo(size)), 0, tile, lambda *_: None)
             for tile in (4096, 64)
         )
         assert (whole - tiled).abs().max() < 0.1 / 255
@@ -139,7 +136,7 @@ def test_tiles_agree_with_one_piece(network, sampled, monkeypatch):
 def test_sampled_statistics_stand_for_the_whole_picture(model, monkeypatch):
     def paint():
         photo = to_tensor(sample_photo((1200, 800)))
-        return tiling.run_network(model, photo, 0, None, Statistics(), lambda *_: None)
+        return tiling.run_network(model, photo, 0, None, lambda *_: None)
 
     exact = paint()
     monkeypatch.setattr(tiling, "WHOLE_PIXELS", 100)

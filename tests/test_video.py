@@ -1,4 +1,3 @@
-import itertools
 from fractions import Fraction
 
 import av
@@ -7,9 +6,7 @@ import pytest
 from PIL import Image, ImageDraw
 from support import gap, levels, sample_photo
 
-from impasto.jobs.frame_painter import FramePainter
 from impasto.media.pictures.hdr import BT2020, HLG, PQ
-from impasto.media.pictures.read import Picture
 
 TIMES = [0, 40, 60, 200, 233, 500]
 
@@ -114,49 +111,6 @@ def test_a_playlist_is_not_followed(cli, tmp_path, style_file):
     make_clip(tmp_path / "real.mp4", sample_photo())
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")
     assert cli("paint", "list.mp4", style_file).refused("list.mp4", "not a video")
-
-
-def test_a_pan_flickers_less_than_half_as_much_and_a_cut_starts_afresh(painter):
-    scene, paint = sample_photo((300, 160)), FramePainter(painter._pipeline)
-    shots = [scene.crop((3 * n, 0, 3 * n + 240, 160)) for n in range(8)]
-
-    def flicker(pictures):
-        return np.mean(
-            [
-                gap(np.asarray(a)[:, 3:], np.asarray(b)[:, :-3])
-                for a, b in itertools.pairwise(pictures)
-            ]
-        )
-
-    assert (
-        flicker([paint(Picture(shot)) for shot in shots])
-        < flicker([painter(shot) for shot in shots]) / 2
-    )
-    other = sample_photo((240, 160), "rocket")
-    assert gap(paint(Picture(other)), painter(other)) == 0
-
-
-def test_a_thing_that_vanishes_leaves_no_ghost(painter):
-    empty = sample_photo((240, 160), "rocket")
-    occupied = empty.copy()
-    occupied.paste("white", (20, 20, 56, 56))
-    with_it, without_it = FramePainter(painter._pipeline), FramePainter(painter._pipeline)
-    before = with_it(Picture(occupied))[24:52, 24:52].mean()
-    clean = without_it(Picture(empty))[24:52, 24:52].mean()
-    after = with_it(Picture(empty))[24:52, 24:52].mean()
-    assert abs(after - clean) < 0.25 * abs(before - clean)
-
-
-def test_a_fast_thing_leaves_no_trail(painter):
-    def frame(left):
-        picture = sample_photo((240, 160), "rocket")
-        picture.paste("white", (left, 20, left + 30, 50))
-        return Picture(picture)
-
-    paint, still = FramePainter(painter._pipeline), FramePainter(painter._pipeline)
-    *_, before, after = (paint(frame(left))[24:46, 84:106].mean() for left in (0, 40, 80, 120))
-    clean = still(frame(120))[24:46, 84:106].mean()
-    assert abs(after - clean) < 0.25 * abs(before - clean)
 
 
 def test_every_frame_shows_its_own_counter_and_ball(cli, style_file):

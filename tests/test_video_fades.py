@@ -6,9 +6,9 @@ import pytest
 from PIL import Image, ImageDraw
 from support import gap, levels, sample_photo
 
-from impasto.jobs.fades import find_fades
 from impasto.media.clips.frames import THUMBNAIL_SIZE
 from impasto.media.clips.spans import Timed
+from impasto.video.fades import find_fades
 
 SCENE = levels(sample_photo((96, 64)))
 

@@ -15,11 +15,11 @@ from support import gap, levels, sample_photo
 
 import impasto
 from impasto.errors import OutOfMemoryError, OutputError, PictureError
-from impasto.jobs import frame_painter
 from impasto.media.clips import memory, video_read
 from impasto.media.clips.detect import clip_suffix, is_clip
 from impasto.media.clips.video_read import open_clip
 from impasto.options.declare import TIME
+from impasto.video import keyframes
 
 VIDEOS = ["mp4", "mov", "mkv", "webm"]
 PHOTO = sample_photo((64, 48))
@@ -164,7 +164,7 @@ def test_an_animation_too_long_for_memory_is_not_painted(tmp_path, convert, monk
     path = write(tmp_path / "a.mp4", [PHOTO] * 20)
     monkeypatch.setattr(memory, "free_memory", lambda: 20 * 64 * 48 * 4)
     assert len(pictures(convert(path, "gif"))) == 20
-    monkeypatch.delattr(frame_painter, "composite")
+    monkeypatch.delattr(keyframes, "composite")
     with pytest.raises(OutOfMemoryError, match="its 20 frames of 64 × 48 need"):
         convert(path, suffix)
 
@@ -440,7 +440,7 @@ def test_a_huge_frame_is_refused_from_the_header(tmp_path, convert):
 @pytest.mark.parametrize("suffix", [*VIDEOS, "webp"])
 def test_a_frame_too_wide_for_the_codec_is_not_painted(tmp_path, convert, monkeypatch, suffix):
     path = write(tmp_path / "a.mkv", [PHOTO.resize((16_400, 16))], "ffv1")
-    monkeypatch.delattr(frame_painter, "composite")
+    monkeypatch.delattr(keyframes, "composite")
     with pytest.raises(OutputError, match=r"px a side.*smaller size"):
         convert(path, suffix)
     assert list(tmp_path.iterdir()) == [path]
@@ -488,7 +488,7 @@ def test_one_frame_is_painted_as_the_video_would(cli, tmp_path):
     one, video = Image.open(tmp_path / "one.png"), Image.open(tmp_path / "all.apng")
     assert (one.n_frames, video.n_frames) == (1, 2)
     assert gap(one, video.convert("RGB")) == 0
-    assert gap(one, impasto.paint(pictures(clip)[1], "harvest", patches=False)) == 0
+    assert gap(one, impasto.paint(pictures(clip)[1], "harvest")) == 0
 
 
 @pytest.mark.parametrize(

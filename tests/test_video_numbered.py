@@ -11,7 +11,7 @@ from test_video_formats import decoded
 from impasto.errors import OptionError, OutputError, PictureError
 from impasto.files import Inputs, Output
 from impasto.jobs.spec import JobSpec
-from impasto.jobs.video import paint_clip, paint_frame
+from impasto.jobs.video import ClipJob, paint_clip, paint_frame
 from impasto.media.clips.detect import is_clip, is_one_frame
 from impasto.media.clips.spans import WHOLE, TimeSpan
 from impasto.options.painting import parse_options
@@ -29,7 +29,9 @@ def run(tmp_path, monkeypatch, style_file):
 
     def run(target, span=WHOLE, rate=None, source="in", work=paint_clip, report=ignore, **options):
         spec = JobSpec([style_file], parse_options({"strength": 0, **options}))
-        return work(Path(source), Output(Path(target), Inputs([source])), spec, report, span, rate)
+        return work(
+            ClipJob(Path(source), spec, span, rate), Output(Path(target), Inputs([source])), report
+        )
 
     return run
 

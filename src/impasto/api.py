@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack, cast
 from PIL import Image
 
 from impasto.errors import OptionError, OutputError, require
-from impasto.files import default_name, output_for
+from impasto.files import Inputs, Output, default_name, output_for
 from impasto.jobs import folder
 from impasto.jobs.spec import JobSpec
-from impasto.media.clips.detect import clip_suffix, is_one_frame
+from impasto.media.clips.detect import clip_suffix, is_one_frame, is_pattern
 from impasto.media.clips.spans import TimeSpan
 from impasto.media.pictures.read import Source, read_picture
 from impasto.media.pictures.write import check_options
@@ -29,6 +29,7 @@ from impasto.options.painting import (
     TimeOptions,
     VideoOptions,
     changed_options,
+    parse_keyframes,
     parse_options,
 )
 from impasto.progress import OnProgress, ignore
@@ -131,38 +132,52 @@ def paint_folder(
 
 def paint_video(
     source: FileName,
-    style: Styles,
+    style: "Styles | None" = None,
     output: FileName | None = None,
     *,
     mask: Masks = None,
     style_mask: Masks = None,
+    keyframes: Mapping[Any, Source] | None = None,
     on_progress: OnProgress = ignore,
     **options: Unpack[VideoOptions],
 ) -> Path:
-    """Paint a video or an animation, or its frame at `start` if the output is a picture.
-    Returns the path that it was written to."""
+    """Paint a video, an animation or a folder of numbered pictures, or its frame at `start` if
+    the output is a picture. `keyframes` are pictures of your own, by their times; with them, the
+    style may be left out. Returns the path that it was written to."""
     given = dict(options)
-    times = parse(TimeOptions, {name: given.pop(name, None) for name in ("start", "end")}, "")
+    times = parse(TimeOptions, {name: given.pop(name, None) for name in declared(TimeOptions)}, "")
+    rate, own = times.pop("fps"), parse_keyframes((keyframes or {}).items())
     if times["end"] is not None and times["end"] <= (times["start"] or 0):
         raise OptionError("--end must be later than --start")
     spec = JobSpec(
         _listed(style), _parsed(given, FileOptions, "a video"), _listed(mask), _listed(style_mask)
     )
-    if spec.options["patches"]:
-        raise OptionError("--patches does not apply to a video, where they would flicker")
-    default = default_name([source, *spec.styles[:1]], clip_suffix(Path(source)))
-    target = output_for(output, default, [source, *spec.inputs()])
-    if still := is_one_frame(target.path, **times):
+    changed = changed_options(spec.options).keys()
+    if not spec.styles:
+        if not own:
+            raise OptionError("give a style, or a --keyframe to carry")
+        of_style = changed & declared(StyleOptions).keys() - declared(SeeingOptions).keys()
+        refuse([*sorted(of_style), *["style_mask"] * len(spec.style_masks)], "keyframes alone")
+    default = default_name([source, *(spec.styles[:1] or ["painted"])], clip_suffix(Path(source)))
+    inputs = [source, *spec.inputs(), *own.values()]
+    numbered = output is not None and is_pattern(Path(output))
+    # A pattern's folder is made later.
+    target = (
+        Output(Path(output), Inputs(inputs))
+        if output and numbered
+        else output_for(output, default, inputs)
+    )
+    if (still := is_one_frame(target.path, **times)) or numbered:
         check_options(target.path, spec.options)
     else:
-        refuse(sorted(changed_options(spec.options).keys() & {"bits", "dpi", "quality"}), "a video")
+        refuse(sorted(changed & {"bits", "dpi", "quality"}), "a video")
     require("painting a video", "video", "av", "cv2")
-    from impasto.jobs.video import paint_clip, paint_frame
+    from impasto.jobs.video import ClipJob, paint_clip, paint_frame
     from impasto.runtime.context import torch_defaults
 
-    work = paint_frame if still else paint_clip
+    job = ClipJob(Path(source), spec, TimeSpan.of(**times), rate, own)
     with torch_defaults():
-        return work(Path(source), target, spec, on_progress, TimeSpan.of(**times))
+        return (paint_frame if still else paint_clip)(job, target, on_progress)
 
 
 def mask(

@@ -20,7 +20,14 @@ from impasto.media.pictures.read import read_picture
 from impasto.media.pictures.write import check_options, output_format, write_image
 from impasto.options.declare import declared, given_only, refuse
 from impasto.options.masks import MASK_NAMES
-from impasto.options.painting import METHODS, OPTIMISING, FileOptions, TimeOptions, parse_options
+from impasto.options.painting import (
+    METHODS,
+    OPTIMISING,
+    FileOptions,
+    TimeOptions,
+    parse_keyframes,
+    parse_options,
+)
 from impasto.progress import Progress
 
 _GROUPS = {
@@ -28,7 +35,7 @@ _GROUPS = {
     "method seed",
     "Masks": "mask invert_mask feather style_mask",
     "Prints": "dpi quality bits",
-    "Video": "start end",
+    "Video": "start end keyframe fps",
     "Folders": "overwrite cluster",
     "Optimising": "preset steps content_weight style_scale init preview_every optimizer rate "
     "smoothing scales style_loss content_layers style_layers",
@@ -62,7 +69,7 @@ class _Grouped(click.Command):
 
 @click.command(cls=_Grouped)
 @click.argument("photo", type=declare.PATH)
-@click.argument("styles", metavar="STYLE...", nargs=-1, required=True)
+@click.argument("styles", metavar="STYLE...", nargs=-1)
 @declare.output("Its ending sets the format. [default: PHOTO-STYLE.png]")
 @declare.options(declared(FileOptions) | declared(TimeOptions))
 @click.option(
@@ -78,6 +85,12 @@ class _Grouped(click.Command):
     help="Use only that part of the painting, or all. One, or one a style.",
 )
 @click.option(
+    "--keyframe",
+    multiple=True,
+    metavar="TIME=FILE",
+    help="Carry your own picture of that frame through its shot. STYLE may then be left out.",
+)
+@click.option(
     "--preview-every",
     type=click.FloatRange(0),
     metavar="SECONDS",
@@ -91,25 +104,30 @@ def paint(
     output: Path | None,
     mask: tuple[str, ...],
     style_mask: tuple[str, ...],
+    keyframe: tuple[str, ...],
     preview_every: float | None,
     overwrite: bool,
     cluster: str | None,
     **values: Any,
 ) -> int:
     """Repaint PHOTO, a picture, folder or video, in STYLE, a painting, its name or a tuned file."""
+    if not (styles or keyframe):
+        raise click.MissingParameter(param_type="argument", param_hint="'STYLE...'")
     times = given_only({name: values.pop(name) for name in declared(TimeOptions)})
+    if keyframe:
+        times["keyframes"] = parse_keyframes(map(_time_and_file, keyframe))
     options = parse_options(values)
     # FFmpeg takes some raw files for videos.
-    moving = not has_raw_name(photo) and is_clip(photo, None if times else output)
+    moving = not has_raw_name(photo) and is_clip(photo, output, timed=bool(times))
+    batch = photo.is_dir() and not moving
     if not moving and photo.exists():
-        refuse(times, "a folder" if photo.is_dir() else "a still picture")
-    if preview_every is not None and (
-        photo.is_dir() or moving or options["method"] not in OPTIMISING
-    ):
+        names = ["keyframe"] if keyframe else times
+        refuse(names, "a folder" if batch else "a still picture")
+    if preview_every is not None and (batch or moving or options["method"] not in OPTIMISING):
         raise OptionError("--preview-every applies only to one picture and an optimising method")
-    if (cluster or overwrite) and not photo.is_dir():
+    if (cluster or overwrite) and not batch:
         raise OptionError(f"{'--cluster' if cluster else '--overwrite'} applies only to a folder")
-    if photo.is_dir():
+    if batch:
         with show_progress() as show:
             values |= {"overwrite": overwrite, "cluster": cluster}
             tally = impasto.paint_folder(
@@ -137,6 +155,13 @@ def paint(
         )
     say_path(path)
     return 0
+
+
+def _time_and_file(text: str) -> tuple[str, str]:
+    when, _, file = text.partition("=")
+    if not file:
+        raise OptionError(f"--keyframe must be TIME=FILE, as in 1.5=sun.png, not {text!r}")
+    return when, file
 
 
 def _paint_picture(photo: Path, chosen: Path | None, spec: JobSpec, every: float | None) -> Path:

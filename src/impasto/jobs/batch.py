@@ -78,7 +78,7 @@ def _paint(
     pipeline: "Pipeline", spec: JobSpec, item: Item, source: Picture | bytes
 ) -> Result | bytes:
     if isinstance(source, bytes):
-        return _paint_animation(spec, item, source)
+        return _paint_animation(pipeline, spec, item, source)
     return pipeline.paint(source, spec.masks, ignore)
 
 
@@ -86,13 +86,13 @@ def _encode(item: Item, result: Result | bytes) -> bytes:
     return result if isinstance(result, bytes) else encode_result(result, Path(item.name))
 
 
-def _paint_animation(spec: JobSpec, item: Item, data: bytes) -> bytes:
-    from impasto.jobs.video import paint_clip
+def _paint_animation(pipeline: "Pipeline", spec: JobSpec, item: Item, data: bytes) -> bytes:
+    from impasto.jobs.video import ClipJob, paint_clip
 
     with tempfile.TemporaryDirectory(prefix="impasto-") as folder:
         source = Output(Path(folder, Path(item.name).name)).write(data)
         target = Output(source, if_taken="number")
-        return paint_clip(source, target, spec, ignore).read_bytes()
+        return paint_clip(ClipJob(source, spec, pipeline=pipeline), target, ignore).read_bytes()
 
 
 def paint_here(

@@ -1,86 +1,86 @@
-"""Painting a clip, a few frames in memory at a time."""
+"""Painting a clip from its file to another, a few frames in memory at a time."""
 
-from dataclasses import replace
-from fractions import Fraction
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-
-from PIL import Image
 
 from impasto.errors import OptionError
 from impasto.files import Output
-from impasto.jobs.fades import KEY_SECONDS, Fade, find_fades
-from impasto.jobs.frame_painter import FramePainter
 from impasto.jobs.spec import JobSpec
 from impasto.media.clips.frames import Clip
 from impasto.media.clips.memory import enough_memory_for_frames
 from impasto.media.clips.spans import WHOLE, Timed, TimeSpan
 from impasto.media.clips.video_read import open_clip
 from impasto.media.clips.write import clip_output, refuse_own_frames
-from impasto.media.pictures.masks import read_masks
 from impasto.media.pictures.prints import long_side
-from impasto.media.pictures.read import Picture
+from impasto.media.pictures.read import Source
 from impasto.media.pictures.write import Result, output_format
-from impasto.pipeline import write
+from impasto.pipeline import Pipeline, write
 from impasto.progress import OnProgress, Progress
 from impasto.size import Size
+from impasto.video.footage import Footage
+from impasto.video.grid import Grid
+from impasto.video.keyframes import LONGEST_WAIT
+from impasto.video.own import Own
+from impasto.video.painter import ClipPainter
 
 
-def paint_clip(
-    source: Path,
-    target: Output,
-    spec: JobSpec,
-    on_progress: OnProgress,
-    span: TimeSpan = WHOLE,
-    rate: float | None = None,
-) -> Path:
-    """`rate` is for a folder of numbered pictures, in frames a second."""
-    with enough_memory_for_frames(), open_clip(source, rate) as whole:
-        clip = whole.during(span)
-        output = clip_output(target, clip, spec.options)
-        fades = _fades(source, whole, span)
-        output.expect(len(fades))
-        paint, done = _painter(spec, output.size, on_progress), 0
+@dataclass(frozen=True)
+class ClipJob:
+    source: Path
+    spec: JobSpec
+    span: TimeSpan = WHOLE
+    rate: float | None = None
+    """For a folder of numbered pictures, in frames a second."""
+    keyframes: Mapping[float, Source] = field(default_factory=dict)
+    pipeline: Pipeline | None = None
+    """The spec's styles, if they are prepared already."""
+
+
+def paint_clip(job: ClipJob, target: Output, on_progress: OnProgress) -> Path:
+    with enough_memory_for_frames(), open_clip(job.source, job.rate) as whole:
+        clip = whole.during(job.span)
+        output = clip_output(target, clip, job.spec.options)
+        footage = _footage(job, whole, job.span, output.size)
+        output.expect(total := len(footage.moments))
+        paint, done = _painter(job, whole, footage, total, on_progress), 0
         with output.open() as writer:
             for item in clip:
-                if not isinstance(item, Timed):
+                if isinstance(item, Timed):
+                    writer.add_frame(replace(item, picture=paint(item.picture)))
+                    on_progress(Progress("Painting the video", done := done + 1, total))
+                else:
                     writer.add_sound(item)
-                    continue
-                picture = item.picture.resized(output.size)
-                painted = Image.fromarray(paint(picture, fades[done]))
-                writer.add_frame(replace(item, picture=Picture(painted, picture.alpha)))
-                on_progress(Progress("Painting the video", done := done + 1, len(fades)))
     return output.path
 
 
-def paint_frame(
-    source: Path,
-    target: Output,
-    spec: JobSpec,
-    on_progress: OnProgress,
-    span: TimeSpan,
-    rate: float | None = None,
-) -> Path:
+def paint_frame(job: ClipJob, target: Output, on_progress: OnProgress) -> Path:
     """The frame at the span's start, as a clip that begins there would have it."""
-    with enough_memory_for_frames(), open_clip(source, rate) as whole:
+    with enough_memory_for_frames(), open_clip(job.source, job.rate) as whole:
         refuse_own_frames(whole, [target.path])
-        span = replace(span, end=span.start + Fraction(1, 4))
-        size, fade = whole.size_for(long_side(spec.options), True), _fades(source, whole, span)[0]
+        size = whole.size_for(long_side(job.spec.options), True)
         output_format(target.path, size)
-        picture = next(whole.during(span).pictures()).resized(size)
-    painted = Image.fromarray(_painter(spec, size, on_progress)(picture, fade))
-    return write(Result.of(Picture(painted, picture.alpha), spec.options), target)
+        # In a fade, its paint comes from a later frame.
+        footage = _footage(
+            job, whole, replace(job.span, end=job.span.start + LONGEST_WAIT + 1), size
+        )
+        picture = _painter(job, whole, footage, 1, on_progress)(next(footage.clip.pictures()))
+    return write(Result.of(picture, job.spec.options), target)
 
 
-def _painter(spec: JobSpec, size: Size, on_progress: OnProgress) -> FramePainter:
-    masks = read_masks(spec.masks, size, spec.options["feather"], spec.options["invert_mask"])
-    return FramePainter(spec.without_patches().prepare(on_progress), masks)
+def _footage(job: ClipJob, whole: Clip, span: TimeSpan, size: Size) -> Footage:
+    footage = Footage.of(whole, span, Grid(size))
+    if not footage.moments:
+        raise OptionError(f"{job.source} has no frames from --start {float(span.start):g}")
+    return footage
 
 
-def _fades(source: Path, whole: Clip, span: TimeSpan) -> list[Fade]:
-    """One for each frame in the span. A fade is told by its course, which may lie outside."""
-    around = span.widened(KEY_SECONDS)
-    found = find_fades(whole.during(around).thumbnails())
-    fades = [f.picture for f in span.cut(replace(f, start=f.start + around.start) for f in found)]
-    if not fades:
-        raise OptionError(f"{source} has no frames from --start {float(span.start):g}")
-    return fades
+def _painter(
+    job: ClipJob, whole: Clip, footage: Footage, frames: int, on_progress: OnProgress
+) -> ClipPainter:
+    """For the footage's first so many `frames`."""
+    spec, own = job.spec, Own(job.keyframes, whole, footage) if job.keyframes else None
+    if own and not spec.styles:
+        own.check_shots(frames)
+    pipeline = job.pipeline or (spec.prepare(on_progress) if spec.styles else None)
+    return ClipPainter(footage, spec.options, pipeline, spec.masks, own)

@@ -1,8 +1,8 @@
 """The methods, and every option of painting."""
 
-from collections.abc import Mapping, Sequence
-from os import PathLike
-from typing import Annotated, Literal, TypedDict
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike, fspath
+from typing import Annotated, Any, Literal, TypedDict
 
 from impasto.errors import OptionError
 from impasto.options.declare import (
@@ -184,6 +184,10 @@ class TimeOptions(TypedDict, total=False):
         Option(None, "In seconds or m:ss. With a picture as OUT, paint that one frame.", TIME),
     ]
     end: Annotated[float | str | None, Option(None, "Where the video stops.", TIME)]
+    fps: Annotated[
+        float | None,
+        Option(None, "Frames a second, for numbered pictures; 24 by default.", number(0.01, 1000)),
+    ]
 
 
 class VideoOptions(PaintOptions, TimeOptions, total=False):
@@ -218,6 +222,22 @@ def parse_options(given: Mapping[str, object], allowed: type = FileOptions) -> F
         refuse((name for name in idle if name in changed), owner)
     check_patches(options, has_patches(options))
     return options
+
+
+def parse_keyframes(given: Iterable[tuple[object, Any]]) -> dict[float, Any]:
+    """Pictures by their times in seconds. Paths become text."""
+    found = {}
+    for time, picture in given:
+        try:
+            seconds = TIME.parse(time)
+        except (TypeError, ValueError):
+            raise OptionError(
+                f"a --keyframe's time must be {TIME.expected}, not {time!r}"
+            ) from None
+        if seconds in found:
+            raise OptionError(f"--keyframe {seconds:g} is given twice")
+        found[seconds] = fspath(picture) if isinstance(picture, PathLike) else picture
+    return found
 
 
 def check_patches(options: StyleOptions, patches: bool) -> None:

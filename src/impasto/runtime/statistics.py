@@ -1,4 +1,4 @@
-"""One set of statistics for all the tiles of a picture, or all the frames of a shot."""
+"""One set of statistics for all the tiles of a picture."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,27 +7,16 @@ import torch
 from torch import Tensor
 
 from impasto.networks.generated import EPSILON, rescale, scale_and_shift
-from impasto.ops.colour import Palette
 
 # A large map's statistics come from evenly spaced rows, enough for about this much of it.
 _MEASURED_POSITIONS, _MEASURED_ROWS = 40_000, 32
-# How far statistics move towards each new frame: steady, yet able to follow a slow pan.
-_DRIFT = 0.03
 
 
 class Statistics:
-    """A picture's palette and the moments at each norm. Video keeps one for a whole shot."""
+    """A picture's moments at each norm."""
 
     def __init__(self) -> None:
-        self.palette: Palette | None = None
         self.moments: dict[str, tuple[Tensor, Tensor]] = {}
-
-    def measure_palette(self, picture: Tensor) -> Palette:
-        found = Palette.sampled(picture)
-        self.palette = (
-            Palette.blend([self.palette, found], [1 - _DRIFT, _DRIFT]) if self.palette else found
-        )
-        return self.palette
 
     def measure(self, name: str, features: Tensor) -> None:
         # An odd step, so that the rows do not all share one phase of the network's strides.
@@ -35,12 +24,7 @@ class Statistics:
         rows = features[:, :, :: min(step, features.shape[2] // _MEASURED_ROWS | 1)].float()
         rows = rows.contiguous(memory_format=torch.channels_last)
         _, mean, inverse = torch.native_batch_norm(rows, None, None, None, None, True, 0, EPSILON)
-        variance = inverse**-2 - EPSILON
-        if name in self.moments:
-            for held, found in zip(self.moments[name], (mean, variance), strict=True):
-                held.lerp_(found, _DRIFT)
-        else:
-            self.moments[name] = mean, variance
+        self.moments[name] = mean, inverse**-2 - EPSILON
 
 
 @dataclass(frozen=True)

@@ -39,22 +39,18 @@ def run_network(
     picture: Tensor,
     seed: int,
     tile: int | None,
-    statistics: Statistics,
     on_tile: Callable[[int, int], None],
-    origin: tuple[int, int] = (0, 0),
     region: Region | None = None,
 ) -> Tensor:
     """Paint `picture`, which may be overwritten: a second copy of 100 MP is too much.
 
-    `origin` is where its corner lies in the scene. The noise and the network's stride grid are
-    fixed to the scene, so that strokes do not re-form as a camera pans. Outside
-    `region`, a large picture may stay unpainted.
+    Outside `region`, a large picture may stay unpainted.
     """
     height, width = size = size_of(picture)
-    source = statistics.measure_palette(picture)
+    source, statistics = Palette.sampled(picture), Statistics()
     measuring, known = (SharedNorm(statistics, measures) for measures in (True, False))
     values, signs = (table.to(picture.device) for table in noise_tables(seed))
-    top, left = leads = [round_up(BORDER, network.multiple) + n % network.multiple for n in origin]
+    top, left = leads = [round_up(BORDER, network.multiple)] * 2
     framed = [
         round_up(lead + side + BORDER, network.multiple)
         for lead, side in zip(leads, size, strict=True)
@@ -65,7 +61,7 @@ def run_network(
         ys = torch.arange(rows.start - top, rows.stop - top, device=picture.device)
         xs = torch.arange(columns.start - left, columns.stop - left, device=picture.device)
         pixels = _cut(picture, mirrored(ys, height), mirrored(xs, width))
-        return pixels, noise_at((values, signs), ys + origin[0], xs + origin[1])
+        return pixels, noise_at((values, signs), ys, xs)
 
     if height * width <= WHOLE_PIXELS:
         pixels, noise = piece(slice(0, framed[0]), slice(0, framed[1]))

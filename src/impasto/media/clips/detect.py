@@ -28,17 +28,18 @@ def is_pattern(output: Path) -> bool:
     return output.suffix.lower() in FORMATS and len(FRAME_NUMBER.findall(output.name)) == 1
 
 
-def is_clip(source: Path, output: Path | None) -> bool:
+def is_clip(source: Path, output: Path | None, timed: bool = False) -> bool:
     """An animation is a clip, unless the output's name asks for a still, which gets a notice.
-    So is a folder, if the output's name asks for a clip."""
+    So is a folder, if the output's name asks for a clip. If it is `timed`, as by `--start`, a
+    still's name asks for one frame."""
     suffix = output.suffix.lower() if output else ""
     numbered = output is not None and is_pattern(output)
     if os.path.isdir(source):
-        named = suffix in (*VIDEO_OUTPUTS, *ANIMATION_OUTPUTS) and not os.path.isdir(output or "")
-        return numbered or named
+        endings = (*VIDEO_OUTPUTS, *ANIMATION_OUTPUTS, *(FORMATS if timed else ()))
+        return numbered or (suffix in endings and not os.path.isdir(output or ""))
     if found := animation_format(source):
         still = suffix in FORMATS and suffix not in ANIMATION_OUTPUTS
-        if not numbered and (still or (found, suffix) == ("GIF", ".png")):
+        if not (numbered or timed) and (still or (found, suffix) == ("GIF", ".png")):
             logging.getLogger("impasto").warning(
                 "%s is an animation, but %s gets only its first frame; .apng would keep them all",
                 source,

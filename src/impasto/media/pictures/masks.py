@@ -26,17 +26,25 @@ def read_masks(
     inwards, so the photo is untouched wherever every mask is black.
     """
     masks = [read_mask(source, size, invert) for source in sources]
-    if not masks:
-        return []
-    cover = reduce(ImageChops.add, masks)
-    blur = ImageFilter.GaussianBlur(min(feather, max(size)) / 2)
-    if feather:
-        cover = _faded_inwards(cover, blur)
+    shares = feathered(masks, feather)
+    if feather and masks:
+        cover = reduce(ImageChops.add, shares)
         if any(_peak(ImageChops.darker(cover, mask)) < _peak(mask) / 2 for mask in masks):
             logging.getLogger("impasto").warning(
                 "a feather of %g px is too wide for the mask, so little or none of it is painted",
                 feather,
             )
+    return shares
+
+
+def feathered(masks: Sequence[Image.Image], feather: float) -> list[Image.Image]:
+    """The same, for masks that are read already."""
+    if not masks:
+        return []
+    cover = reduce(ImageChops.add, masks)
+    blur = ImageFilter.GaussianBlur(min(feather, max(cover.size)) / 2)
+    if feather:
+        cover = _faded_inwards(cover, blur)
     if len(masks) == 1:
         return [cover]
     return _shared(cover, [mask.filter(blur) for mask in masks] if feather else masks)

@@ -1,20 +1,18 @@
 """Brightness follows the footage, though a painter gives every picture the painting's own tones.
 
 Two rules see to it. A frame that is darker or lighter than its shot's key frame is painted at the
-key's brightness and faded again. And a frame that is mostly black or white keeps that backdrop.
+key's brightness and faded again. And a frame that is mostly plain black or white keeps that
+backdrop.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from impasto.media.clips.spans import Timed
-
-Pixels = NDArray[Any]
+from impasto.video.grid import Pixels
 
 # A shot's key is its first frame with this share of the most contrast in the seconds that follow.
 KEY_SECONDS, _KEY_CONTRAST = 2, 0.9
@@ -24,6 +22,8 @@ _SAME_SCENE = 0.5
 _BACKDROP_LEVELS = (20, 36)
 # A frame comes to be blank between these shares of backdrop.
 _BLANK_SHARES = (0.7, 0.85)
+# Tones that differ by no more than this are one.
+_FLAT = 2.5
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,9 @@ class Fade:
     backdrop: int = 0
     blank: float = 0.0
     """How far the pixels that show only the backdrop stay unpainted."""
+    empty: bool = False
+    """Whether it shows nothing else."""
+    shot: int = 0
 
     def undo(self, faded: Pixels) -> Pixels:
         table = self.backdrop + (np.arange(256) - self.backdrop) / self.gain
@@ -47,9 +50,6 @@ class Fade:
         return cv2.add(faded, change, dtype=cv2.CV_8U)
 
 
-NO_FADE = Fade()
-
-
 @dataclass(frozen=True)
 class _Tones:
     dark: float
@@ -57,16 +57,19 @@ class _Tones:
     light: float
     backdrop: int
     blank: float
+    empty: bool
 
     @staticmethod
     def of(thumbnail: Pixels) -> "_Tones":
         # Percentiles, since a logo or a caption does not fade with the picture.
         dark, middle, light = np.percentile(thumbnail.mean(2), (10, 50, 90))
         backdrop = 255 if middle > 127 else 0
-        blank = np.interp(_is_backdrop(thumbnail, backdrop).mean(), _BLANK_SHARES, (0, 1))
-        return _Tones(dark, thumbnail.mean(), light, backdrop, float(blank))
+        # A night is dark too, but not all of one tone.
+        bare = _is_backdrop(thumbnail, backdrop) * (abs(thumbnail.mean(2) - middle) <= _FLAT)
+        blank = float(np.interp(bare.mean(), _BLANK_SHARES, (0, 1)))
+        return _Tones(dark, thumbnail.mean(), light, backdrop, blank, bool(bare.min() == 1))
 
-    def fade_from(self, key: "_Tones") -> Fade:
+    def fade_from(self, key: "_Tones", shot: int) -> Fade:
         """A fade moves the far tones with the mean. A dark thing that comes into view does not."""
         backdrop = self.backdrop if self.blank else 255 * int(self.mean > key.mean)
         far = (self.dark, key.dark) if backdrop else (self.light, key.light)
@@ -74,27 +77,38 @@ class _Tones:
             (abs(now - backdrop) + 1) / (abs(full - backdrop) + 1)
             for now, full in ((self.mean, key.mean), far)
         )
-        return Fade(min(1.0, float(gain)), backdrop, self.blank)
+        return Fade(min(1.0, float(gain)), backdrop, self.blank, self.empty, shot)
 
 
 def find_fades(thumbnails: Iterable[Timed[Pixels]]) -> list[Timed[Fade]]:
-    shots: list[list[Timed[_Tones]]] = []
-    last = None
+    shots: list[list[Timed[_Tones]]] = [[]]
+    last = earlier = None
     for frame in thumbnails:
-        if last is None or not same_scene(frame.picture, last):
-            shots.append([])
-        shots[-1].append(Timed(_Tones.of(last := frame.picture), frame.start, frame.duration))
+        tones = _Tones.of(frame.picture)
+        if not tones.empty:  # A blank frame tells nothing: the same shot may go on after it.
+            if last is not None and not _same_scene(frame.picture, last):
+                if earlier is not None and _same_scene(frame.picture, earlier):  # It was a flash.
+                    shots[-2:] = [shots[-2] + shots[-1]]
+                    earlier = None
+                else:
+                    shots.append([])
+                    earlier = last
+            else:
+                earlier = None
+            last = frame.picture
+        shots[-1].append(Timed(tones, frame.start, frame.duration))
     return [
-        Timed(frame.picture.fade_from(key), frame.start, frame.duration)
-        for shot, key in zip(shots, map(_key, shots), strict=True)
+        Timed(frame.picture.fade_from(key, number), frame.start, frame.duration)
+        for number, shot in enumerate(filter(None, shots))
+        for key in [_key(shot)]
         for frame in shot
     ]
 
 
-def same_scene(first: Pixels, second: Pixels) -> bool:
+def _same_scene(first: Pixels, second: Pixels) -> bool:
     """Whether two thumbnails show much the same, however bright each is."""
     a, b = (grey - grey.mean() for grey in (first.mean(2), second.mean(2)))
-    return bool((a * b).mean() > _SAME_SCENE * a.std() * b.std())
+    return bool(max(a.std(), b.std()) < _FLAT or (a * b).mean() > _SAME_SCENE * a.std() * b.std())
 
 
 def _key(shot: Sequence[Timed[_Tones]]) -> _Tones:

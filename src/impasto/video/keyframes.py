@@ -1,0 +1,146 @@
+"""Keyframes that choose themselves: at cuts, and where the carried paint has worn out."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from impasto.media.pictures.tensors import to_array
+from impasto.ops.resample import resize, size_of
+from impasto.photo import Photo
+from impasto.pipeline import Pipeline, Sketch, compose, composite, see, sketch_over
+from impasto.prepared import Prepared
+from impasto.progress import ignore
+from impasto.video.carry import FRESH, WORN, Keyframe
+from impasto.video.footage import Frame
+from impasto.video.grid import Grid, Pixels, blurred, by_cell, centres, drawn, grown, mixed, ramp
+from impasto.video.render import layers, light_of, missing
+from impasto.video.track import Carried
+
+LONGEST_WAIT = Fraction(2)
+_SHORTEST_WAIT = Fraction(1, 3)
+# The share of a frame that may wear out; and how much is worth a keyframe when the wait is over.
+_TOO_WORN, _WORTH_PAINTING = 0.22, 0.06
+# How much more these matter than the rest.
+_WEIGHTS = {"face": 20, "animal": 3, "subject": 1.5}
+# Earlier in a fade, a frame is too much rounding error to paint from.
+_BRIGHT_ENOUGH = 0.6
+# Each carrying resamples the paint, so it is renewed in the end.
+_RESAMPLED = 0.7
+# The carried picture's share of the underpainting where it has worn out.
+_WORN_SHARE = 0.3
+
+
+def is_due(frame: Frame, past: Carried | None, waited: Fraction, too_worn: float) -> bool:
+    last = frame.moment.closes_shot or waited >= LONGEST_WAIT
+    bright = frame.moment.fade.gain >= _BRIGHT_ENOUGH
+    if not past:
+        return bright or last
+    weights = past.pointers.taken(past.key.weights)
+    worn = np.average(ramp(past.pointers.wear, FRESH, WORN), weights=weights)
+    if last:
+        return bool(worn > too_worn * (_WORTH_PAINTING / _TOO_WORN if bright else 2))
+    return bool(bright and waited >= _SHORTEST_WAIT and worn > too_worn)
+
+
+def whole_keyframe(frame: Frame, paint: Pixels) -> Keyframe:
+    ones = np.ones(frame.grid.cells, np.float32)
+    return Keyframe(frame.guide, paint, frame.grid.guide(paint), ones, ones, 0 * ones)
+
+
+@dataclass
+class Painted:
+    """In the style that has that number among the `masks`."""
+
+    pipeline: Pipeline
+    masks: int
+    number: int
+    gradual: bool = False
+
+    def awaited(self, frame: Frame, waited: Fraction) -> bool:
+        return waited < LONGEST_WAIT
+
+    def at(self, frame: Frame, past: Carried | None, waited: Fraction) -> Keyframe | None:
+        if not is_due(frame, past, waited, _TOO_WORN):
+            return None
+        with self.pipeline.working():
+            photo = self.pipeline.read(frame.original, {"size": None, "strength": 1.0})
+            photo = replace(photo, picture=frame.picture)
+            style = self.pipeline.prepared(photo, self.masks)[self.number]
+            if past:
+                key = _renewed(frame, past, photo, style)
+            else:
+                key = whole_keyframe(frame, composite(photo, [style], [], ignore).pixels)
+        return replace(key, weights=_weights(photo, frame.grid))
+
+
+def _renewed(frame: Frame, past: Carried, photo: Photo, style: Prepared) -> Keyframe:
+    """The carried paint where it is good, and new paint that goes on from it elsewhere."""
+    grid, pointers = frame.grid, past.pointers
+    worn = blurred(ramp(pointers.wear, FRESH - 2, FRESH + 2), 1.5)
+    # A face is renewed all at once, or its features would be of two moments.
+    face = ramp(_weights(photo, grid), 5, 10)
+    if np.average(worn, weights=face + 1e-9) > 0.3:
+        worn = np.maximum(worn, face)
+    renewed = blurred(grown((worn > 0.4).astype(np.float32)), 0.7)
+    carried = drawn(layers([past], lambda key: key.paint), grid.zoom, cv2.INTER_LANCZOS4)
+    lit = grid.guide(carried) + light_of(missing([past], frame.guide))
+    trust = ramp(pointers.wear, 1.5 * WORN, FRESH)
+    start = _sketch(photo, style, _tensor(lit / 255, grid), _tensor(trust, grid), renewed, grid)
+    fresh = composite(photo, [start], [], ignore).pixels
+    fresh = cv2.add(fresh, grid.enlarged(_shift(frame, lit, fresh, trust)), dtype=cv2.CV_8U)
+    paint = mixed(carried, fresh, grid.enlarged(renewed))
+    guide = mixed(pointers.shown, frame.guide, cv2.resize(renewed, frame.guide.shape[1::-1]))
+    wear = (1 - renewed) * (pointers.age + _RESAMPLED * pointers.offsets.any(2))
+    return Keyframe(guide, paint, grid.guide(paint), renewed, renewed, wear.astype(np.float32))
+
+
+def _sketch(
+    photo: Photo, style: Prepared, carried: Tensor, trust: Tensor, renewed: Pixels, grid: Grid
+) -> Sketch | Prepared:
+    """From the carried picture, as far as it is to be trusted. A method alone starts afresh."""
+    if not style.paint:
+        return style
+    scene, composed = see(photo, style.paint), compose(photo, style.renderer, _unreported)
+    under = scene.underpainting(composed, photo.options["likeness"])
+    share = trust * (1 - (1 - _WORN_SHARE) * _tensor(renewed, grid))
+    carried, share = (resize(x.to(under), size_of(under)).clamp(0, 1) for x in (carried, share))
+    return sketch_over(photo, under.lerp(carried, share), scene, style, _unreported)
+
+
+def _shift(frame: Frame, carried: Pixels, fresh: Pixels, trust: Pixels) -> Pixels:
+    """For each cell, what keeps the shot's colours: how the carried paint differs from the new on
+    things that are near it and of its colour."""
+    gap = by_cell(carried - frame.grid.guide(fresh))
+    colours = by_cell(frame.guide).astype(np.float32)
+    places = centres(frame.grid.cells) / max(frame.guide.shape)
+    traits = torch.from_numpy(np.dstack([colours / 20, places / 0.12]).reshape(-1, 5))
+    known = np.s_[:: len(traits) // 1024 | 1]
+    likeness = (-torch.cdist(traits, traits[known]).square() / 2).clamp_(min=-30).exp_().numpy()
+    likeness *= trust.flatten()[known]
+    shift = likeness @ gap.reshape(-1, 3)[known] / (likeness.sum(1, keepdims=True) + 0.3)
+    return blurred(shift.reshape(gap.shape), 0.7)
+
+
+def _weights(photo: Photo, grid: Grid) -> Pixels:
+    if not photo.sight:
+        return np.ones(grid.cells, np.float32)
+    parts = [weight * getattr(photo.sight.regions, name) for name, weight in _WEIGHTS.items()]
+    levels = to_array(torch.stack(parts).amax(0) / max(_WEIGHTS.values()))[..., 0]
+    found = by_cell(grid.guide(cv2.resize(levels, grid.size[::-1])))
+    return np.asarray(1 + found * (max(_WEIGHTS.values()) / 255), np.float32)
+
+
+def _tensor(values: Pixels, grid: Grid) -> Tensor:
+    """Of a guide or a map of cells, the part that the frame covers."""
+    height, width = (4 * count for count in grid.cells)
+    full = cv2.resize(values, (width, height)).reshape(height, width, -1)
+    rows, columns = (-(-side // grid.zoom) for side in grid.size)
+    return torch.from_numpy(full[:rows, :columns]).permute(2, 0, 1)[None]
+
+
+def _unreported(*_: object) -> None:
+    pass
