@@ -1,6 +1,6 @@
 """Times one case through Python or the studio, in whichever Impasto is on the path.
 
-It uses only what every release has, and prints the median seconds.
+It works with every release, and prints the median seconds.
 """
 
 import json
@@ -8,6 +8,8 @@ import statistics
 import subprocess
 import sys
 import time
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -44,28 +46,37 @@ def through_studio(photo, style, options):
             with urlopen(f"{url}api/{path}", body) as response:
                 return response.read()
 
-        def job(kind, controls):
-            name = json.loads(ask(f"jobs/{kind}", controls))["id"]
-            while not json.loads(ask(f"jobs/{name}"))["finished"]:
-                time.sleep(0.02)
-            ask(f"jobs/{name}/file")
+        def send(path, body):
+            answer = ask(path, body)
+            if path.startswith("jobs/"):
+                name = json.loads(answer)["id"]
+                while not json.loads(ask(f"jobs/{name}"))["finished"]:
+                    time.sleep(0.02)
+                ask(f"jobs/{name}/file")
 
         try:
             ids = [json.loads(ask("pictures", Path(p).read_bytes()))["id"] for p in (photo, style)]
-            kind, chosen = options.pop("kind"), {"photo": ids[0], "styles": ids[1:]}
-            ask("paint", chosen)
+            request = partial(as_work if find_spec("impasto.studio.easel") else as_controls, *ids)
+            send(*request(kind="paint", sharp=True))
             if options.pop("refined", False):
-                job("preview", chosen | {"method": "gatys"})
+                send(*request(kind="preview", method="gatys"))
                 options |= {"brush": 1}
-
-            def work(call):
-                # Another brush each time, so that nothing comes from a cache.
-                controls = chosen | {"brush": 1 + call / 100} | options
-                return ask("paint", controls) if kind == "paint" else job(kind, controls)
-
-            return median_seconds(work)
+            # Another brush each time, so that nothing comes from a cache.
+            return median_seconds(lambda n: send(*request(**{"brush": 1.01 + n / 100} | options)))
         finally:
             server.terminate()
+
+
+def as_controls(photo, style, kind, **controls):
+    """A request's path and body, up to 0.5.0."""
+    path = kind if kind == "paint" else f"jobs/{kind}"
+    return path, {"photo": photo, "styles": [style], **controls}
+
+
+def as_work(photo, style, kind, sharp=False, method="meta", **fields):
+    paths = {"paint": "jobs/preview" if sharp else "rough", "preview": "jobs/refine"}
+    work = {"photo": {"id": photo}, "painting": {"id": style}, "refined": method == "gatys"}
+    return paths.get(kind, f"jobs/{kind}"), work | fields
 
 
 if __name__ == "__main__":

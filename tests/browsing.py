@@ -20,26 +20,35 @@ def chromium():
 
 
 @contextmanager
-def opened(browser, url):
+def opened(browser, url, prepare=lambda context: None, **settings):
     """A page that must raise no error and ask no other host for anything."""
-    with browser.new_context() as context:
-        page, problems = context.new_page(), []
-        page.set_default_timeout(120_000)
-        page.on("pageerror", lambda error: problems.append(error))
-        host = url.split("/")[2]
+    with browser.new_context(**settings) as context:
+        problems, host = [], url.split("/")[2]
+        context.set_default_timeout(120_000)
+        context.on("weberror", lambda error: problems.append(error.error))
         context.on("request", lambda request: host in request.url or problems.append(request.url))
+        prepare(context)
+        page = context.new_page()
         page.goto(url)
         yield page
         assert not problems
 
 
-def send_file(page, event, selector, path, name):
+def send_files(page, event, selector, files):
+    """Drops or pastes those paths, under those names."""
     page.locator(selector).evaluate(
-        """(target, [event, data, name]) => {
+        """(target, [event, named]) => {
             const files = new DataTransfer();
-            files.items.add(new File([Uint8Array.from(atob(data), (c) => c.charCodeAt(0))], name));
+            for (const [name, data] of named) {
+                const bytes = Uint8Array.from(atob(data), (letter) => letter.charCodeAt(0));
+                files.items.add(new File([bytes], name));
+            }
             const init = { bubbles: true, dataTransfer: files, clipboardData: files };
             target.dispatchEvent(new (event === "drop" ? DragEvent : ClipboardEvent)(event, init));
         }""",
-        [event, base64.b64encode(path.read_bytes()).decode(), name],
+        [event, [(n, base64.b64encode(path.read_bytes()).decode()) for n, path in files.items()]],
     )
+
+
+def send_file(page, event, selector, path, name):
+    send_files(page, event, selector, {name: path})

@@ -1,21 +1,24 @@
 """The studio's page, in a real browser."""
 
+import shlex
 from urllib.parse import urlsplit
 
 import pytest
-from browsing import chromium, opened, send_file
+from browsing import chromium, opened, send_files
 from PIL import Image
 from playwright.sync_api import expect
-from support import CAFE, CHURCH, gap, levels, sample_photo, serving
+from support import CAFE, CHURCH, gap, levels, sample_photo, serving, small
 
 import impasto
 
 STUDIO = ("-m", "impasto", "studio", "--port")
-SHOWN = """async (image) => {
-    await image.decode();
-    const pen = new OffscreenCanvas(image.naturalWidth, image.naturalHeight).getContext("2d");
+PIXELS = """async (image) => {
+    await image.decode?.();
+    const width = image.naturalWidth ?? image.width;
+    const height = image.naturalHeight ?? image.height;
+    const pen = new OffscreenCanvas(width, height).getContext("2d");
     pen.drawImage(image, 0, 0);
-    return [...pen.getImageData(0, 0, 61, 43).data].filter((_, n) => n % 4 < 3);
+    return [...pen.getImageData(0, 0, width, height).data];
 }"""
 
 
@@ -31,30 +34,58 @@ def browser():
         yield launch()
 
 
-def choose(page, photo):
-    expect(page.locator("#status")).to_contain_text("451 × 300")
-    with repainted(page, sharp=True):
-        page.locator("#photo input").set_input_files(photo)
-        expect(page.locator("#status")).to_have_text("Instant · downloads at 61 × 43")
+@pytest.fixture
+def painting(tmp_path):
+    small(CAFE).save(tmp_path / "cafe.png")
+    return tmp_path / "cafe.png"
+
+
+def sparing(context):
+    """The first screen's large photo and the thumbnails are left waiting, and so cost nothing."""
+    for costly in ("pictures/lake", "thumbnail"):
+        context.route(f"**/api/{costly}", lambda route: None)
+
+
+def begin(page, photo, painting):
+    expect(page.locator("#photo small")).to_have_text("Lake")
+    send_files(page, "drop", "#stage", {"photo.png": photo, "cafe.png": painting})
+    finished(page, "61 × 43")
+    return page
 
 
 @pytest.fixture
-def page(browser, url, photo):
-    with opened(browser, url) as page:
-        choose(page, photo)
-        yield page
+def page(browser, url, photo, painting):
+    with opened(browser, url, sparing, permissions=["clipboard-read", "clipboard-write"]) as page:
+        yield begin(page, photo, painting)
 
 
-def repainted(page, **wanted):
-    def matches(response):
-        painted = response.url.endswith("api/paint") and response.ok
-        return painted and wanted.items() <= response.request.post_data_json.items()
+def finished(page, words=""):
+    """The picture, once it is finished."""
+    expect(page.locator("#status")).to_contain_text(words)
+    expect(page.locator("#frame")).to_have_attribute("data-state", "finished")
+    expect(page.locator("#cancel")).to_be_hidden()
+    return pixels(page, "#after")
 
-    return page.expect_response(matches)
+
+def pixels(page, selector):
+    return [n for at, n in enumerate(page.locator(selector).evaluate(PIXELS)) if at % 4 < 3]
 
 
-def press(page, name):
-    page.get_by_role("button", name=name).click()
+def flat(picture):
+    return levels(picture).ravel().tolist()
+
+
+def press(page, name, within="body"):
+    page.locator(within).get_by_role("button", name=name, exact=True).click()
+
+
+def unfold(page, *sections):
+    for section in sections:
+        page.locator(f"#{section} summary").click()
+
+
+def slide(page, name, key):
+    page.get_by_role("slider", name=name).press(key)
 
 
 def downloaded(page, button="Download"):
@@ -70,142 +101,372 @@ def hold(page, pattern):
     return held
 
 
-def test_the_controls(page, photo):
-    name = "<img src=x onerror=alert(1)>.png"
-    send_file(page, "paste", "body", photo, name)
-    expect(page.locator("#photo small")).to_have_text(name)
-    with repainted(page):
-        send_file(page, "drop", "#painting .drop", CAFE, "cafe.jpg")
-    with repainted(page, strength=0.95):
-        page.get_by_role("slider", name="Strength").press("ArrowLeft")
-    with repainted(page, brush=1.1):
-        page.get_by_role("slider", name="Brush").press("ArrowRight")
-    with repainted(page, blend=[0.5, 0.5]):
-        send_file(page, "drop", "#mixing summary", CHURCH, "church.jpg")
-    expect(page.locator("#photo small")).to_have_text(name)
-    with repainted(page, blend=[0, 1]):
-        page.get_by_role("slider", name="Second painting's share").press("End")
-    with repainted(page, keep_color="luminance"):
-        page.get_by_label("Colours").select_option("luminance")
-    with repainted(page, patches=False, sharp=True):
-        page.get_by_label("own strokes").uncheck()
-
-    frame = page.locator("#frame").bounding_box()
-    page.mouse.click(right := frame["x"] + frame["width"] * 0.8, frame["y"] + 50)
-    assert page.locator("#handle").bounding_box()["x"] == pytest.approx(right, abs=15)
-    export = downloaded(page, "Style as ONNX")
-    assert export.suggested_filename == "cafe.onnx"
-    assert 1e6 < export.path().stat().st_size < 2e6
+def release(page, held, pattern):
+    while not held:
+        page.wait_for_timeout(20)
+    for route in held:
+        route.continue_()
+    page.unroute(pattern)
 
 
-def test_masks_file_settings_and_the_view_at_100_per_cent(page, photo, tmp_path):
+def pull(page, start, end):
+    """Across the selection, between two points that are shares of its sides."""
+    box = page.locator("#overlay").bounding_box()
+    points = [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in (start, end)]
+    page.mouse.move(*points[0])
+    page.mouse.down()
+    page.mouse.move(*points[1], steps=3)
+    page.mouse.up()
+
+
+def test_the_controls_and_undo(page, photo, painting, tmp_path):
+    first = finished(page)
+    assert first == flat(impasto.paint(photo, painting))
+    small(CHURCH).save(church := tmp_path / "church.png")
+    send_files(page, "drop", "#second summary", {"<img src=x onerror=alert(1)>.png": church})
+    expect(page.locator("#second summary small")).to_have_text("<img src=x onerror=alert(1)>.png")
+    unfold(page, "look")
+    for name in ("Strength", "Abstraction", "Likeness", "Stroke size", "Its share"):
+        slide(page, name, "ArrowLeft")
+    page.get_by_label("Colours").select_option("luminance")
+    press(page, "Another")
+    unfold(page, "look", "second")  # Folding only folds.
+    options = {"strength": 0.95, "abstraction": 0.45, "likeness": 0.75, "brush": 0.9, "seed": 1}
+    wanted = impasto.paint(
+        photo, [painting, church], blend=[0.55, 0.45], keep_color="luminance", **options
+    )
+    assert finished(page) == flat(wanted) == flat(downloaded(page).path())
+
+    for _ in range(8):
+        page.keyboard.press("Control+z")
+    assert finished(page) == first
+    for _ in range(8):
+        press(page, "Redo")
+    assert finished(page) == flat(wanted)
+    unfold(page, "second")
+    press(page, "Remove", "#second")
+    expect(page.locator("#second summary small")).to_be_empty()
+
+
+def test_a_drag_is_one_step_to_undo(page):
+    unfold(page, "look")
+    slider = page.get_by_role("slider", name="Strength")
+    slider.drag_to(slider, source_position={"x": 200, "y": 8}, target_position={"x": 80, "y": 8})
+    expect(slider).not_to_have_value("1")
+    press(page, "Undo", "header")
+    expect(slider).to_have_value("1")
+
+
+def test_thumbnails_show_the_photo_and_give_way_to_the_picture(page):
+    held = hold(page, "**/api/thumbnail")
+    unfold(page, "look")
+    with page.expect_event("requestfailed", lambda request: request.url.endswith("thumbnail")):
+        slide(page, "Strength", "ArrowLeft")
+    finished(page)
+    while not held:
+        page.wait_for_timeout(20)
+    name = held[0].request.post_data_json["painting"]["id"]
+    held[0].continue_()
+    tile = page.locator(f"#gallery .ready:has([value={name}])")
+    assert (
+        tile.locator(".painted").evaluate(
+            "(image) => image.decode().then(() => image.naturalWidth)"
+        )
+        == 61
+    )
+
+    hold(page, "**/api/jobs/preview")
+    with page.expect_request("**/api/rough") as asked:
+        tile.click()
+    assert asked.value.post_data_json["painting"]["id"] == name
+
+
+def test_rough_is_marked_and_a_failure_is_named(page):
+    before, held = finished(page), hold(page, "**/api/jobs/preview")
+    unfold(page, "look")
+    with page.expect_request("**/api/jobs/preview"):
+        slide(page, "Abstraction", "End")
+    expect(page.locator("#rough")).to_have_text("Rough")
+    assert pixels(page, "#after") != before
+    held[0].fulfill(status=500)
+    expect(page.locator("#status")).to_contain_text("could not be finished")
+    expect(page.locator("#rough")).to_be_visible()
+    page.unroute("**/api/jobs/preview")
+    press(page, "Try again")
+    finished(page, "Finished")
+    expect(page.locator("#rough")).to_be_hidden()
+
+
+def test_a_named_mask_is_brushed_and_the_copied_command_repeats_it(page, photo, painting, cli):
+    unfold(page, "where", "part", "elsewhere")
+    press(page, "Subject", "#where")
+    assert gap(downloaded(page).path(), impasto.paint(photo, painting, mask="subject")) == 0
+    press(page, "Brush", "#where")
+    expect(page.locator("#overlay")).to_have_attribute("width", "61")
+    pull(page, (0.02, 0.05), (0.3, 0.05))
+    press(page, "Eraser", "#tools")
+    page.locator("#overlay").focus()
+    for _ in range(4):
+        page.keyboard.press("Shift+ArrowDown")
+    press(page, "Brush", "#part")
+    expect(page.locator("#overlay")).to_have_attribute("height", "110")
+    page.get_by_role("slider", name="Width of the brush").press("End")
+    pull(page, (0.2, 0.2), (0.8, 0.7))
+    overlay = page.locator("#overlay").evaluate(PIXELS)[3::4]
+    press(page, "Done")
+
+    for button in ("Save the mask", "Save the painting's part"):
+        file = downloaded(page, button)
+        file.save_as(file.suggested_filename)
+    assert gap(overlay, flat(Image.open("cafe-part.png"))) < 6
+    mask = Image.open("photo-mask.png")
+    assert (mask.getpixel((5, 2)), mask.getpixel((18, 5))) == (255, 0)
+    press(page, "Copy as command")
+    expect(page.locator("#notice")).to_contain_text("copied")
+    assert cli(*shlex.split(page.evaluate("navigator.clipboard.readText()"))[1:]).code == 0
+    download = downloaded(page)
+    assert gap(download.path(), Image.open(download.suggested_filename)) == 0
+    assert gap(finished(page), flat(download.path())) < 1
+    page.get_by_label("These settings, for").select_option("folder")
+    expect(page.locator("#command")).to_contain_text("impasto paint photos cafe.png --mask")
+
+
+def test_a_mask_file_and_a_photo_of_another_shape(page, photo, painting, tmp_path):
     mask = Image.new("L", (61, 43))
     mask.paste(255, (0, 0, 30, 43))
     mask.save(tmp_path / "mask.png")
-    send_file(page, "drop", "#masking summary", tmp_path / "mask.png", "mask.png")
-    page.get_by_label("Invert the mask").check()
-    page.get_by_role("slider", name="Feather").press("ArrowRight")
+    send_files(page, "drop", "#where summary", {"mask.png": tmp_path / "mask.png"})
+    press(page, "Invert", "#where")
+    slide(page, "Feather", "ArrowRight")
+    unfold(page, "where")
+    wanted = flat(impasto.paint(photo, painting, mask=mask, invert_mask=True, feather=2))
     press(page, "100%")
-    close = page.locator("#close-picture")
-    expect(close).to_have_css("width", "61px")
-    wanted = impasto.paint(photo, CHURCH, mask=mask, invert_mask=True, feather=2)
-    assert close.evaluate(SHOWN) == levels(wanted).ravel().tolist()
-    assert gap(downloaded(page).path(), wanted) == 0
+    expect(page.locator("#close-picture")).to_have_css("width", "61px")
+    assert pixels(page, "#close-picture") == wanted
+    page.keyboard.press("Escape")
+    expect(page.locator("#close")).to_be_hidden()
+    assert finished(page) == wanted
 
-    page.get_by_text("The downloaded file").click()
+    sample_photo((30, 70)).save(tmp_path / "tall.png")
+    page.locator("#photo input").set_input_files(tmp_path / "tall.png")
+    expect(page.get_by_role("alert")).to_contain_text(
+        "61 × 43 it has another shape than the photo's 30 × 70"
+    )
+    assert pixels(page, "#after") == flat(tmp_path / "tall.png")
+    press(page, "Remove the mask")
+    finished(page, "30 × 70")
+
+
+def test_sizes_the_crop_and_the_file(page):
+    unfold(page, "saving")
+    page.get_by_label("Size", exact=True).select_option("pixels")
+    page.get_by_label("Long side, in pixels").fill("122")
+    assert Image.open(downloaded(page).path()).size == (122, 86)
+    page.get_by_label("Dots per inch").fill("0")
+    page.get_by_label("Dots per inch").press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("must be a number from 2")
+    page.get_by_label("Dots per inch").fill("10")
+    page.get_by_label("Dots per inch").press("Enter")
+    page.get_by_label("Size", exact=True).select_option("paper")
     page.get_by_label("Format").select_option("jpg")
-    page.get_by_label("Dots per inch").fill("300")
-    expect(close).to_be_hidden()
+    finished(page, "197 × 197")
+    expect(page.locator("#printed")).to_contain_text("50 × 50 cm at 10 dpi. 29% of the photo is")
+    crop, frame = (page.locator(part).bounding_box() for part in ("#crop", "#frame"))
+    assert [crop["width"], crop["height"]] == pytest.approx([frame["height"]] * 2, abs=3)
     download = downloaded(page)
-    assert download.suggested_filename == "photo-church-at-auvers.jpg"
-    assert Image.open(download.path()).info["dpi"] == (300, 300)
+    assert download.suggested_filename == "photo-cafe.jpg"
+    assert (Image.open(download.path()).size, Image.open(download.path()).info["dpi"]) == (
+        (197, 197),
+        (10, 10),
+    )
+    expect(page.locator("#notice")).to_contain_text("cropped off")
 
 
-def test_a_refined_picture_stays_with_its_inputs(page):
-    after, status = page.locator("#after"), page.locator("#status")
+def test_pins_compare_and_return(page):
+    first = finished(page)
+    press(page, "Pin")
+    press(page, "Another")
+    second = finished(page)
+    assert second != first
+    page.reload()
+    press(page, "Compare with pin 1")
+    expect(page.locator("#compared")).to_have_text("Pin 1")
+    assert (pixels(page, "#before"), finished(page)) == (first, second)
+    frame = page.locator("#frame").bounding_box()
+    page.mouse.click(right := frame["x"] + frame["width"] * 0.8, frame["y"] + 80)
+    assert page.locator("#handle").bounding_box()["x"] == pytest.approx(right, abs=15)
+    press(page, "Return to pin 1")
+    assert finished(page) == first
+    press(page, "Remove pin 1")
+    expect(page.locator("#pins")).to_be_hidden()
+    press(page, "Undo", "header")
+    expect(page.locator("#pins")).to_be_visible()
+
+
+def test_a_refined_picture_comes_back(page, painting, tmp_path):
+    plain = finished(page)
+    unfold(page, "look")
+    page.evaluate("""() => {
+        window.shares = [];
+        const bar = document.getElementById("progress");
+        const note = () => bar.hidden || shares.push(bar.value);
+        new MutationObserver(note).observe(bar, { attributes: true });
+    }""")
     press(page, "Refine")
-    expect(status).to_contain_text("Refined")
-    refined = after.evaluate(SHOWN)
-    page.get_by_text("Mix in a second painting").click()
-    assert after.evaluate(SHOWN) == refined
-    page.locator("#strength").press("ArrowLeft")
-    expect(status).to_contain_text("Instant")
-    assert after.evaluate(SHOWN) != refined
-    page.locator("#strength").press("ArrowRight")
-    expect(status).to_contain_text("Refined")
-    assert after.evaluate(SHOWN) == refined == levels(downloaded(page).path()).ravel().tolist()
+    refined, shares = finished(page, "Refined"), page.evaluate("shares")
+    assert refined != plain and shares == sorted(shares) and shares[-1] == 1
+    page.reload()
+    assert finished(page, "Refined") == refined
+    small(CHURCH).save(tmp_path / "church.png")
+    page.locator("#painting input").set_input_files(tmp_path / "church.png")
+    finished(page, "Finished")
+    page.locator("#painting input").set_input_files(painting)
+    assert finished(page, "Refined") == refined == flat(downloaded(page).path())
+
+
+def test_a_change_during_long_work_is_announced(page):
+    unfold(page, "look")
+    held = hold(page, "**/api/jobs/full")
+    with page.expect_download():
+        press(page, "Download")
+        slide(page, "Strength", "ArrowLeft")
+        release(page, held, "**/api/jobs/full")
+    expect(page.locator("#notice")).to_contain_text("settings from before your last change")
+    held = hold(page, "**/api/jobs/refine")
+    press(page, "Refine")
+    press(page, "Another")
+    expect(page.locator("#notice")).to_contain_text("Refine stopped")
+    release(page, held, "**/api/jobs/refine")
+    finished(page, "Finished")
+
+
+def test_onnx_and_cancel(page):
+    unfold(page, "elsewhere")
+    export = downloaded(page, "Style as ONNX")
+    assert export.suggested_filename == "cafe.onnx"
+    assert 1e6 < export.path().stat().st_size < 2e6
+    finished(page)
+    page.route("**/api/jobs/*", lambda route: route.request.method == "GET" or route.continue_())
+    with page.expect_response("**/api/jobs/onnx"):
+        press(page, "Style as ONNX")
+    with page.expect_response(lambda response: response.request.method == "DELETE"):
+        press(page, "Cancel")
+    finished(page, "Finished")
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_pasting_dropping_and_bad_files(page, photo, tmp_path):
+    names, alert = page.locator("section .drop small"), page.get_by_role("alert")
+    hold(page, "**/api/jobs/preview")
+    press(page, "Swap")
+    expect(names).to_have_text(["cafe.png", "photo.png"])
+    page.get_by_role("radio", name="The Harvest").check(force=True)
+    page.locator("#frame").hover()
+    send_files(page, "paste", "#gallery :checked", {"pasted.png": photo})
+    expect(names).to_have_text(["pasted.png", "The Harvest, Vincent van Gogh"])
+    page.locator("#painting .drop").hover()
+    send_files(page, "paste", "body", {"under the pointer.png": photo})
+    expect(names).to_have_text(["pasted.png", "under the pointer.png"])
+
+    (cut := tmp_path / "cut.jpg").write_bytes(CAFE.read_bytes()[:5000])
+    page.locator("#photo input").set_input_files(cut)
+    expect(alert.locator("p")).to_have_text(
+        "cut.jpg: Cannot read that file: it is cut short or damaged."
+    )
+    dropped = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+    browser_tools = page.context.new_cdp_session(page)
+    for kind in ("dragEnter", "dragOver", "drop"):
+        browser_tools.send(
+            "Input.dispatchDragEvent", {"type": kind, "x": 700, "y": 200, "data": dropped}
+        )
+    expect(alert).to_contain_text("That is a folder")
+    expect(names.first).to_have_text("pasted.png")
 
 
 def test_download_waits_for_a_new_photo(page, tmp_path):
-    sample_photo((50, 70)).save(tmp_path / "new.png")
+    sample_photo((30, 70)).save(tmp_path / "new.png")
     held = hold(page, "**/api/pictures")
     page.locator("#photo input").set_input_files(tmp_path / "new.png")
     expect(page.locator("#photo small")).to_have_text("Reading new.png…")
     with page.expect_download() as download:
         press(page, "Download")
         expect(page.locator("#status")).to_have_text("Reading the picture…")
-        held[0].continue_()
-    assert Image.open(download.value.path()).size == (50, 70)
+        release(page, held, "**/api/pictures")
+    assert Image.open(download.value.path()).size == (30, 70)
 
 
-def test_a_phone(page, tmp_path):
-    page.set_viewport_size({"width": 390, "height": 660})
-    downloads, button = [], page.get_by_role("button", name="Download")
-    page.on("download", lambda download: downloads.append(download))
-    for twice in (button.dblclick, lambda: [page.keyboard.press("Enter") for _ in range(2)]):
-        with page.expect_download():
-            twice()
-        expect(button).to_be_enabled()
-    assert len(downloads) == 2
-
-    page.locator("#brush").press("ArrowRight")
-    expect(page.locator("#status")).to_contain_text("Instant")
-    (tmp_path / "notes.png").write_text("words")
-    page.locator("#photo input").set_input_files(tmp_path / "notes.png")
-    expect(page.get_by_role("alert")).to_contain_text("notes.png: Cannot read that file")
-    page.locator("#brush").scroll_into_view_if_needed()
-    for part in ("#frame", "#error", "#brush", "#download"):
-        expect(page.locator(part)).to_be_in_viewport(ratio=0.95)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-
-
-def test_a_reload_keeps_the_pictures_and_the_settings(page):
-    with repainted(page, strength=0.95, sharp=True):
-        page.locator("#painting").get_by_role("button", name="harvest").click()
-        page.locator("#strength").press("ArrowLeft")
+def test_work_is_found_again_and_copies_are_apart(page, url):
+    unfold(page, "look")
+    slide(page, "Strength", "ArrowLeft")
+    finished(page)
+    with page.expect_popup() as popup:  # Which, like a duplicated tab, inherits the session.
+        page.evaluate("void open(location.href)")
+    copy = popup.value
+    expect(copy.locator("#strength")).to_have_value("0.95")
+    unfold(copy, "look")
+    slide(copy, "Strength", "Home")
+    finished(copy)
     page.reload()
-    expect(page.locator("#status")).to_contain_text("61 × 43")
-    expect(page.locator("#painting small")).to_have_text("harvest.jpg")
     expect(page.locator("#strength")).to_have_value("0.95")
+    finished(page)
+    copy.close()
+    page.close()
+
+    later = page.context.new_page()
+    later.goto(url)
+    finished(later, "61 × 43")
+    expect(later.locator("#strength")).to_have_value("0.95")
+    press(later, "Earlier work")
+    expect(later.locator("#earlier li")).to_have_count(2)
+    later.locator("#earlier li button").last.click()
+    expect(later.locator("#strength")).to_have_value("0")
+
+    later.on("dialog", lambda dialog: dialog.accept())
+    press(later, "Earlier work")
+    with later.expect_event("load"):
+        press(later, "Clear all stored work")
+    press(later, "Earlier work")
+    expect(later.locator("#earlier")).to_be_visible()
+    expect(later.locator("#earlier li")).to_have_count(0)
+    expect(later.locator("#photo small")).to_have_text("Lake")
+    stored = later.context.storage_state(indexed_db=True)["origins"]
+    assert not any(s["records"] for o in stored for d in o["indexedDB"] for s in d["stores"])
 
 
-@pytest.mark.parametrize("button", ["Refine", "Style as ONNX"])
-def test_cancel_reaches_the_server(page, button):
-    page.route("**/api/jobs/*", lambda route: route.request.method == "GET" or route.continue_())
-    with page.expect_response("**/api/jobs/*"):
-        press(page, button)
-    with page.expect_response(lambda response: response.request.method == "DELETE"):
-        press(page, "Cancel")
-    expect(page.locator("#status")).to_contain_text("Instant")
-    expect(page.get_by_role("alert")).to_be_hidden()
+@pytest.mark.parametrize("size", [(390, 660), (740, 360)])
+def test_a_phone(browser, url, photo, painting, size):
+    screen = {"viewport": {"width": size[0], "height": size[1]}, "has_touch": True}
+    with opened(browser, url, sparing, **screen) as page:
+        begin(page, photo, painting)
+        downloads, button = [], page.get_by_role("button", name="Download")
+        page.on("download", lambda download: downloads.append(download))
+        for twice in (button.dblclick, lambda: [page.keyboard.press("Enter") for _ in range(2)]):
+            with page.expect_download():
+                twice()
+            expect(button).to_be_enabled()
+        assert len(downloads) == 2
+
+        page.locator("#where summary").tap()
+        page.locator("#where [data-tool=brush]").tap()
+        page.locator("#overlay").tap()
+        page.locator("#done").tap()
+        expect(page.locator("#where summary small")).to_have_text("Brushed")
+        page.locator("#feather").scroll_into_view_if_needed()
+        for part in ("#frame", "#feather", "#download", "#undo"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.95)
+        assert page.locator("#panel").bounding_box()["height"] > 250
+        assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
 
 
-def test_the_page_outlives_its_server(browser):
+def test_the_page_catches_up_with_a_server_that_comes_back(browser, photo, painting):
     server = serving(*STUDIO, 0)
-    with opened(browser, url := server.__enter__()) as page:
-        after, status = page.locator("#after"), page.locator("#status")
+    with opened(browser, url := server.__enter__(), sparing) as page:
         try:
-            with repainted(page, sharp=True):
-                page.reload()
-            page.wait_for_timeout(300)
-            instant = after.evaluate(SHOWN)
-            with page.expect_response("**/file"):
-                press(page, "Refine")
+            begin(page, photo, painting)
         finally:
             server.__exit__(None, None, None)
+        press(page, "Another")
         expect(page.get_by_role("alert")).to_contain_text("not answering")
-        expect(status).to_contain_text("Instant")
-        assert after.evaluate(SHOWN) == instant
-        with serving(*STUDIO, urlsplit(url).port), repainted(page, strength=0.95):
-            page.locator("#strength").press("ArrowLeft")
+        with serving(*STUDIO, urlsplit(url).port):
+            assert finished(page, "Finished") == flat(impasto.paint(photo, painting, seed=1))
         expect(page.get_by_role("alert")).to_be_hidden()

@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import secrets
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,18 +17,22 @@ from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
 from impasto.errors import ImpastoError
-from impasto.options.painting import HardwareOptions
-from impasto.samples import PAINTINGS, PHOTOS
+from impasto.options.masks import MASK_NAMES
+from impasto.options.painting import HardwareOptions, parse_options
+from impasto.progress import OnProgress
+from impasto.samples import named_styles
+from impasto.studio.command import Target, describe
 from impasto.studio.guard import Guard
+from impasto.studio.lanes import BusyError, File, Job, Lane
+from impasto.studio.library import bundled, icon
+from impasto.studio.selecting import SelectionError
 from impasto.studio.store import GoneError, Store
-from impasto.studio.work import BusyError, File, Job, Lane
-from impasto.studio.workspace import Controls, Workspace, as_png
+from impasto.studio.work import Place, Work
+from impasto.studio.workspace import Workspace, as_png
 
-UPLOAD_BYTES = 64 << 20
-_CONTROL_BYTES = 4 << 10
-_QUICK_QUEUE, _SLOW_QUEUE, _KEPT_JOBS = 8, 3, 6
+UPLOAD_BYTES, WORK_BYTES = 64 << 20, 512 << 10
+_QUICK_QUEUE, _SLOW_QUEUE, _KEPT_JOBS = 8, 3, 8
 _GLANCE_SECONDS, _POLL_SECONDS = 0.03, 0.3
-_SAMPLES = {"photos": PHOTOS, "paintings": PAINTINGS}
 _MEDIA_TYPES = {
     ".html": "text/html; charset=utf-8",
     ".css": "text/css; charset=utf-8",
@@ -50,8 +56,8 @@ class _Page(StaticFiles):
         return response
 
 
-def _sentence(error: BaseException) -> str:
-    words = str(error)
+def _sentence(said: object) -> str:
+    words = str(said)
     return f"{words[:1].upper()}{words[1:]}."
 
 
@@ -74,7 +80,8 @@ _REFUSALS: dict[type[Exception], tuple[int, Callable[[Exception], str]]] = {
 
 async def _refuse(request: Request, error: Exception) -> JSONResponse:
     status, words = next(found for kind, found in _REFUSALS.items() if isinstance(error, kind))
-    return JSONResponse({"error": words(error)}, status)
+    place = error.place if isinstance(error, SelectionError) else None
+    return JSONResponse({"error": words(error), "selection": place}, status)
 
 
 async def _body(request: Request, limit: int) -> bytes:
@@ -89,17 +96,31 @@ async def _body(request: Request, limit: int) -> bytes:
     return bytes(body)
 
 
-async def _controls(request: Request) -> Controls:
-    return Controls.model_validate_json(await _body(request, _CONTROL_BYTES))
+async def _work(request: Request) -> Work:
+    return Work.model_validate_json(await _body(request, WORK_BYTES))
 
 
 def _send(file: File) -> Response:
     return Response(file.data, media_type=file.media_type)
 
 
+async def _while_wanted(
+    request: Request, lane: Lane, make: Callable[[Work, OnProgress], File]
+) -> Response:
+    """A picture that nobody waits for any more would only slow the next one."""
+    job = Job(lane, partial(make, await _work(request)))
+    while not await job.ends_within(_GLANCE_SECONDS):
+        if await request.is_disconnected():
+            job.cancel()
+            return Response(status_code=204)
+    return _send(job.future.result())
+
+
 def create_app(host: str, hardware: HardwareOptions) -> FastAPI:
-    workspace, quick, slow = Workspace(hardware), Lane(_QUICK_QUEUE), Lane(_SLOW_QUEUE)
-    sharpening = Lane(_SLOW_QUEUE)  # Its own lane, so that a slider never waits behind it.
+    workspace = Workspace(hardware)
+    # Apart, so that a slider waits for nothing, and the picture for no thumbnail or print.
+    quick, reading, finishing = (Lane(_QUICK_QUEUE) for _ in range(3))
+    slow, idle = Lane(_SLOW_QUEUE), Lane(_SLOW_QUEUE)
     jobs: Store[Job] = Store(_KEPT_JOBS, Job.cancel)
 
     @asynccontextmanager
@@ -113,61 +134,80 @@ def create_app(host: str, hardware: HardwareOptions) -> FastAPI:
     )
     app.add_middleware(Guard, host=host)
 
-    @app.get("/api/samples")
-    def samples() -> dict[str, list[str]]:
+    @app.get("/api/catalogue")
+    def catalogue() -> dict[str, object]:
+        styles, usual = named_styles(), parse_options({})
         return {
-            kind: sorted(path.name for path in folder.glob("*.jpg"))
-            for kind, folder in _SAMPLES.items()
+            "photos": [name for name in bundled() if name not in styles],
+            "paintings": [
+                {"id": n, "title": s.title, "artist": s.artist} for n, s in styles.items()
+            ],
+            "masks": MASK_NAMES,
+            "defaults": {"abstraction": usual["abstraction"], "likeness": usual["likeness"]},
         }
+
+    @app.get("/api/icons/{name}")
+    def small(name: str) -> Response:
+        return Response(icon(name), media_type="image/jpeg")
 
     @app.post("/api/pictures")
     async def upload(request: Request) -> dict[str, object]:
-        data = await _body(request, UPLOAD_BYTES)
-        name = await asyncio.wrap_future(quick.submit(lambda: workspace.add(data)))
-        height, width = workspace.uploads[name].size
-        return {"id": name, "width": width, "height": height}
+        data, library = await _body(request, UPLOAD_BYTES), workspace.library
+        job = Job(reading, lambda _: File(b"", "", {"id": library.add(data)}))
+        facts = (await asyncio.wrap_future(job.future)).facts
+        return facts | {"notices": [*map(_sentence, job.notices)]}
 
     @app.get("/api/pictures/{name}")
     def original(name: str) -> Response:
         return _send(workspace.original(name))
 
-    @app.post("/api/paint")
-    async def paint(request: Request) -> Response:
-        """The network's picture follows a control at once; the sharp one adds the patches."""
-        controls = await _controls(request)
-        patches = controls.patches and controls.sharp
-        controls = controls.model_copy(update={"method": "meta", "patches": patches})
-        lane = sharpening if controls.sharp else quick
-        job = Job(lane, lambda job: workspace.preview(controls, job.report))
-        # A picture that nobody waits for any more would only slow the next one.
-        while not await job.ends_within(_GLANCE_SECONDS):
-            if await request.is_disconnected():
-                job.cancel()
-                return Response(status_code=204)
-        if controls.sharp:
-            with suppress(BusyError):
-                lane.submit(lambda: workspace.anticipate(controls))
-        return _send(job.future.result())
+    @app.delete("/api/pictures", status_code=204)
+    def forget() -> None:
+        """With all that was made of them. A page that still needs one sends it again."""
+        nonlocal workspace
+        workspace = Workspace(hardware)
+
+    @app.post("/api/rough")
+    async def rough(request: Request) -> Response:
+        return await _while_wanted(request, quick, workspace.rough)
+
+    @app.post("/api/thumbnail")
+    async def thumbnail(request: Request) -> Response:
+        return await _while_wanted(request, idle, workspace.thumbnail)
+
+    @app.post("/api/overlays/{place}")
+    async def overlay(place: Place, request: Request) -> Response:
+        return await _while_wanted(request, reading, partial(workspace.overlay, place=place))
+
+    @app.post("/api/masks/{place}")
+    async def mask(place: Place, request: Request) -> Response:
+        return await _while_wanted(request, reading, partial(workspace.mask, place=place))
+
+    @app.post("/api/command/{target}")
+    async def command(target: Target, request: Request) -> dict[str, object]:
+        return describe(await _work(request), target)
 
     @app.post("/api/jobs/{kind}")
-    async def start(kind: Literal["preview", "full", "onnx"], request: Request) -> dict[str, str]:
-        controls = await _controls(request)
-        work = {"preview": workspace.preview, "full": workspace.full_size, "onnx": workspace.onnx}[
-            kind
-        ]
-        return {"id": jobs.add(Job(slow, lambda job: work(controls, job.report)))}
+    async def start(
+        kind: Literal["preview", "refine", "full", "onnx"], request: Request
+    ) -> dict[str, str]:
+        make = {"full": workspace.full_size, "onnx": workspace.onnx}.get(kind, workspace.preview)
+        lane, name = finishing if kind == "preview" else slow, secrets.token_urlsafe(12)
+        jobs[name] = Job(lane, partial(make, await _work(request)))
+        return {"id": name}
 
     @app.get("/api/jobs/{name}")
     async def status(name: str) -> dict[str, object]:
         await jobs[name].ends_within(_POLL_SECONDS)
         job = jobs[name]
-        progress, finished = job.progress, job.outcome() is not None
-        share = progress.done / progress.total
+        progress, outcome = job.progress, job.outcome()
         return {
-            "finished": finished,
+            "finished": outcome is not None,
             "stage": progress.stage,
-            "share": share,
+            "share": progress.done,
             "preview": bool(progress.preview),
+            "notices": [*map(_sentence, job.notices)],
+            "facts": outcome and outcome.facts,
         }
 
     @app.get("/api/jobs/{name}/file")
@@ -183,7 +223,5 @@ def create_app(host: str, hardware: HardwareOptions) -> FastAPI:
     def cancel(name: str) -> None:
         jobs.forget(name)
 
-    for kind, folder in _SAMPLES.items():
-        app.mount(f"/samples/{kind}", StaticFiles(directory=folder))
     app.mount("/", _Page(directory=Path(__file__).parent / "static", html=True))
     return app

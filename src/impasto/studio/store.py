@@ -1,10 +1,10 @@
-"""What the studio remembers between requests, by unguessable names and in bounded number."""
+"""What the studio remembers between requests, in bounded number."""
 
-import secrets
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
+from weakref import WeakValueDictionary
 
 T = TypeVar("T")
 
@@ -18,25 +18,38 @@ class Store(Generic[T]):
 
     def __init__(self, limit: int, on_forget: Callable[[T], None] = lambda _: None) -> None:
         self._limit, self._on_forget = limit, on_forget
-        self._items: OrderedDict[str, T] = OrderedDict()
+        self._items: OrderedDict[Hashable, T] = OrderedDict()
         self._lock = threading.Lock()
+        self._makers: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
 
-    def add(self, item: T, name: str = "") -> str:
-        name = name or secrets.token_urlsafe(12)
+    def __setitem__(self, name: Hashable, item: T) -> None:
         with self._lock:
             self._items[name] = item
+            self._items.move_to_end(name)
             if len(self._items) > self._limit:
                 self._on_forget(self._items.popitem(last=False)[1])
-        return name
 
-    def __getitem__(self, name: str) -> T:
+    def __getitem__(self, name: Hashable) -> T:
+        if (item := self.get(name)) is None:
+            raise GoneError
+        return item
+
+    def get(self, name: Hashable) -> T | None:
         with self._lock:
-            if name not in self._items:
-                raise GoneError
-            self._items.move_to_end(name)
-            return self._items[name]
+            if name in self._items:
+                self._items.move_to_end(name)
+            return self._items.get(name)
 
-    def forget(self, name: str) -> None:
+    def made(self, name: Hashable, make: Callable[[], T]) -> T:
+        """Made once: a second thread that wants it waits for the first."""
+        with self._lock:
+            making = self._makers.setdefault(name, threading.Lock())
+        with making:
+            if (item := self.get(name)) is None:
+                self[name] = item = make()
+            return item
+
+    def forget(self, name: Hashable) -> None:
         with self._lock:
             if name in self._items:
                 self._on_forget(self._items.pop(name))

@@ -1,65 +1,102 @@
-"""Bounded queues of work, and long jobs that can be watched and cancelled."""
+"""The work: one value that says everything about a picture. The page sends it whole."""
 
-import asyncio
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import Annotated, Literal
 
-from impasto.progress import Progress
+from pydantic import BaseModel, ConfigDict, Field
 
-T = TypeVar("T")
+from impasto.options.masks import MaskName
+from impasto.options.painting import FileOptions, KeepColor, parse_options
 
+Place = Literal["where", "part"]
+"""A selection's: where the photo is painted, or which part of the painting is used."""
 
-class BusyError(Exception):
-    """The queue is full."""
-
-
-class CancelledError(Exception):
-    """Raised inside a job that the user has cancelled."""
+_Share = Annotated[float, Field(ge=0, le=1)]
+_OF_STYLE = {"painting", "second", "share", "part", "keep_color", "patches", "refined"}
+_AS_IN_THE_COMMAND = {"keep_color", "brush", "seed", "strength", "size", "dpi"}
 
 
-class Lane:
-    """One thread, and a limit on how much may wait for it."""
-
-    def __init__(self, limit: int) -> None:
-        self._thread = ThreadPoolExecutor(1)
-        self._places = threading.Semaphore(limit)
-
-    def submit(self, work: Callable[[], T]) -> "Future[T]":
-        if not self._places.acquire(blocking=False):
-            raise BusyError
-        future = self._thread.submit(work)
-        future.add_done_callback(lambda _: self._places.release())
-        return future
+class _Value(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-@dataclass(frozen=True)
-class File:
-    data: bytes
-    media_type: str
+class Chosen(_Value):
+    """A picture, by its upload's hash or its bundled name, and never by a path or URL."""
+
+    id: str = Field(max_length=64)
+    name: str = Field(default="", max_length=300)
 
 
-class Job:
-    def __init__(self, lane: Lane, work: Callable[["Job"], File]) -> None:
-        self.progress = Progress("Waiting", 0, 1)
-        self._cancelled = False
-        self.future = lane.submit(lambda: work(self))
+class Mark(_Value):
+    """One pull of the brush. Points are shares of each side; the width is of the long side."""
 
-    def report(self, progress: Progress) -> None:
-        if self._cancelled:
-            raise CancelledError
-        self.progress = progress
+    erase: bool = False
+    width: float = Field(gt=0, le=0.5)
+    points: tuple[tuple[_Share, _Share], ...] = Field(min_length=1)
 
-    async def ends_within(self, seconds: float) -> bool:
-        await asyncio.to_thread(wait, [self.future], seconds)
-        return self.future.done()
 
-    def outcome(self) -> File | None:
-        """The result, None until there is one, or the job's own error raised again."""
-        return self.future.result() if self.future.done() else None
+class Selection(_Value):
+    base: MaskName | Chosen | None = None
+    invert: bool = False
+    """The base, before any marks."""
+    marks: tuple[Mark, ...] = ()
 
-    def cancel(self) -> None:
-        self._cancelled = True
-        self.future.cancel()
+
+class Work(_Value):
+    photo: Chosen
+    painting: Chosen
+    second: Chosen | None = None
+    share: _Share = 0.5
+    part: Selection | None = None
+    keep_color: KeepColor | None = None
+    patches: bool = True
+    refined: bool = False
+
+    brush: float = Field(default=1.0, ge=0.5)
+    abstraction: float | None = None
+    likeness: float | None = None
+    seed: int = 0
+
+    strength: float = 1.0
+    where: Selection | None = None
+    feather: float = 0.0
+    size: int | float | str | None = None
+    dpi: float | None = None
+    format: Literal["png", "jpg", "tif"] = "png"
+    quality: int | None = None
+
+    @property
+    def paintings(self) -> list[Chosen]:
+        return [self.painting, self.second] if self.second else [self.painting]
+
+    @property
+    def shares(self) -> tuple[float, ...]:
+        return (round(1 - self.share, 6), self.share) if self.second else (1.0,)
+
+    def options(self) -> FileOptions:
+        """As the command takes them, less those that do not apply."""
+        given = self.model_dump(include=_AS_IN_THE_COMMAND)
+        given["method"] = "gatys" if self.refined else "meta"
+        given["blend"] = self.shares if self.second else None
+        given["quality"] = self.quality if self.format == "jpg" else None
+        if self.patches:
+            given |= {"abstraction": self.abstraction, "likeness": self.likeness}
+        else:
+            given["patches"] = False
+        if self.where:
+            inverted = self.where.invert and not self.is_brushed("where")
+            given |= {"feather": self.feather, "invert_mask": inverted}
+        return parse_options(given)
+
+    def selection(self, place: Place) -> Selection | None:
+        return self.where if place == "where" else self.part if self.patches else None
+
+    def is_brushed(self, place: Place) -> bool:
+        """Whether it takes a new file to say that selection to the command."""
+        chosen = self.selection(place)
+        return bool(
+            chosen and (chosen.marks or not chosen.base or (chosen.invert and place == "part"))
+        )
+
+    def key(self, *more: str) -> str:
+        """Names what follows from the style, and from those other fields alone."""
+        return self.model_dump_json(include={*_OF_STYLE, *more})

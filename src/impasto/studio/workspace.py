@@ -1,171 +1,170 @@
-"""What the studio's controls do, apart from HTTP."""
+"""What the studio makes of a work, apart from HTTP."""
 
-import hashlib
-import io
-import secrets
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
 
 from PIL import Image
-from pydantic import BaseModel, ConfigDict, Field
+from torch import Tensor
 
+from impasto.canvas import Canvas
 from impasto.errors import require
 from impasto.jobs.spec import JobSpec
-from impasto.media.pictures.read import Picture, read_stream, result_size
-from impasto.media.pictures.write import Result, encode_image, encode_result
-from impasto.options.declare import given_only, parse
-from impasto.options.painting import FileOptions, HardwareOptions, KeepColor, parse_options
+from impasto.media.pictures.masks import read_masks
+from impasto.media.pictures.prints import covering_size, dpi_of, print_size
+from impasto.media.pictures.write import Result, encode_image, encode_result, output_format
+from impasto.ops.pyramid import doublings
+from impasto.ops.resample import size_of
+from impasto.options.declare import declared
+from impasto.options.painting import ExportOptions, HardwareOptions, parse_options
+from impasto.patches.strokes import Strokes
 from impasto.pipeline import Pipeline, Sketch
-from impasto.progress import OnProgress, ignore
+from impasto.progress import OnProgress, Progress
+from impasto.scene.crop import crop_around
 from impasto.size import Size
-from impasto.studio.store import GoneError, Store
-from impasto.studio.work import File
-from impasto.style_network import StyleNetwork
+from impasto.studio.command import network_name, result_name
+from impasto.studio.easel import Easel
+from impasto.studio.lanes import File, within
+from impasto.studio.library import PREVIEW_SIDE, Library
+from impasto.studio.rough import Sketchbook
+from impasto.studio.selecting import Selector
+from impasto.studio.work import Place, Work
 from impasto.styles import needs_photo
 
-QUICK_SIDE, PREVIEW_SIDE = 512, 1024
-_KEPT_PICTURES, _KEPT_PIPELINES, _KEPT_SKETCHES = 12, 2, 4
-_MEDIA_TYPES = {"png": "image/png", "jpg": "image/jpeg"}
+_MEDIA_TYPES = {"png": "image/png", "jpg": "image/jpeg", "tif": "image/tiff"}
+# Each stage's part of a sketch's time, and of a refined one's.
+_SPANS = [{"Redrawing": (0.2, 1.0)}, {"Redrawing": (0.03, 0.12), "Optimising": (0.12, 1.0)}]
 
 
-class Controls(BaseModel):
-    """Pictures go by the names that their uploads were given, never by a path or URL."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    photo: str
-    styles: tuple[str, ...] = Field(min_length=1, max_length=2)
-    blend: tuple[float, ...] | None = None
-    keep_color: KeepColor | None = None
-    method: Literal["meta", "gatys"] = "meta"
-    patches: bool = True
-    brush: float = Field(default=1.0, ge=0.5)
-    strength: float = 1.0
-    mask: str | None = None
-    invert_mask: bool = False
-    feather: float = 0.0
-    sharp: bool = False
-    format: Literal["png", "jpg"] = "png"
-    quality: int | None = None
-    dpi: float | None = None
-
-    def only(self, *names: str) -> "Controls":
-        """With the rest at their defaults, as a key for work that they do not change."""
-        return Controls.model_validate({"photo": ""} | self.model_dump(include={"styles", *names}))
-
-
-_OF_STYLE = ("blend", "keep_color", "method", "patches")
-_OF_RESULT = {"brush", "strength", "invert_mask", "feather", "quality", "dpi"}
-
-
-@dataclass
-class Upload:
-    data: bytes
-    size: Size
-    quick: Picture
-    sharp: Picture
-
-    def whole(self) -> Picture:
-        return read_stream(io.BytesIO(self.data), "that file")
-
-
-def as_png(image: Image.Image) -> File:
-    return File(encode_image(image, Path("painting.png")), "image/png")
+def as_png(picture: Image.Image | Result) -> File:
+    name = Path("picture.png")
+    if isinstance(picture, Result):
+        return File(encode_result(picture, name), _MEDIA_TYPES["png"])
+    return File(encode_image(picture, name), _MEDIA_TYPES["png"])
 
 
 class Workspace:
     def __init__(self, hardware: HardwareOptions) -> None:
-        self._hardware, self._secret = hardware, secrets.token_bytes()
-        self.uploads: Store[Upload] = Store(_KEPT_PICTURES)
-        # Kept, so that a slider runs neither VGG nor the search again, nor Download the optimiser.
-        self._network = lru_cache(_KEPT_PICTURES)(self._generate)
-        self._pipeline = lru_cache(_KEPT_PIPELINES)(lambda chosen: self._spec(chosen).prepare())
-        self._sketches: Store[Sketch] = Store(_KEPT_SKETCHES)
-
-    def add(self, data: bytes) -> str:
-        """The same file gets the same name again, and so keeps the work done for it."""
-        name = hashlib.blake2b(data, digest_size=16, key=self._secret).hexdigest()
-        with suppress(GoneError):
-            self.uploads[name]
-            return name
-        picture = read_stream(io.BytesIO(data), "that file")
-        size = picture.size
-        sharp = picture.resized(result_size(size, min(PREVIEW_SIDE, max(size))))
-        quick = sharp.resized(result_size(size, min(QUICK_SIDE, max(size))))
-        return self.uploads.add(Upload(data, size, quick, sharp), name)
+        self.library = Library()
+        self._easel = Easel(self.library, hardware)
+        self._selector, self._sketchbook = Selector(self._easel), Sketchbook(self._easel)
 
     def original(self, name: str) -> File:
-        picture = Result.of(self.uploads[name].sharp, parse_options({}))
-        return File(encode_result(picture, Path("photo.png")), "image/png")
+        return as_png(Result.of(self.library[name].preview, parse_options({})))
 
-    def preview(self, controls: Controls, on_progress: OnProgress = ignore) -> File:
-        upload = self.uploads[controls.photo]
-        picture = upload.sharp if controls.sharp or controls.method == "gatys" else upload.quick
-        masks = [self.uploads[controls.mask].sharp] if controls.mask else []
-        feather = controls.feather * picture.rgb.width / upload.size[1]
-        smaller = controls.model_copy(update={"feather": feather})
-        return self._paint(picture, masks, smaller, on_progress)
+    def rough(self, work: Work, on_progress: OnProgress) -> File:
+        return as_png(self._roughly(work, self._sketchbook.guess(work)))
 
-    def anticipate(self, controls: Controls) -> None:
-        """Encode the paintings for the other colour settings, so that choosing one is instant."""
-        for colours in (None, "sqrt", "luminance"):
-            self._instant(controls.model_copy(update={"keep_color": colours}))
+    def thumbnail(self, work: Work, on_progress: OnProgress) -> File:
+        return as_png(self._sketchbook.thumbnail(work, on_progress))
 
-    def full_size(self, controls: Controls, on_progress: OnProgress) -> File:
-        masks = [self.uploads[controls.mask].whole()] if controls.mask else []
-        return self._paint(self.uploads[controls.photo].whole(), masks, controls, on_progress)
+    def overlay(self, work: Work, on_progress: OnProgress, place: Place) -> File:
+        return as_png(self._selector.overlay(work, place).convert("RGBA"))
 
-    def onnx(self, controls: Controls, on_progress: OnProgress) -> File:
+    def mask(self, work: Work, on_progress: OnProgress, place: Place) -> File:
+        return as_png(self._selector.file(work, place))
+
+    def preview(self, work: Work, on_progress: OnProgress) -> File:
+        """The download, small enough for a screen and with nothing cropped off."""
+        held, covering = self.library[work.photo.id], self._covering(work)
+        side = min(PREVIEW_SIDE, max(covering))
+        source = (
+            held.preview if side == max(held.preview.size) else self.library.whole(work.photo.id)
+        )
+        photo = self._easel.photo(work, source.with_long_side(side))
+        mask, canvas = self._weights(work, photo.size), Canvas(photo)
+        if work.strength:
+            _, start = self._sketch(work, within(on_progress, lambda _: (0, 0.9)))
+            laid = self._easel.laid(work, photo, start, within(on_progress, lambda _: (0.9, 1)))
+            if paint := _with_own_strokes(start).style.paint:
+                paint.strokes.tell_if_too_small(max(covering) / max(size_of(start.level.picture)))
+            with self._easel.working():
+                canvas.lay(laid, mask)
+        return replace(as_png(canvas.result), facts=self._facts(work))
+
+    def full_size(self, work: Work, on_progress: OnProgress) -> File:
+        covering, name = self._covering(work), result_name(work)
+        mask = self._selector.source(work, "where")
+        share = 0 if self._easel.drawn(work) is not None else 0.8 if work.refined else 0.3
+        pipeline, start = self._sketch(work, within(on_progress, lambda _: (0, share)))
+        levels = len(doublings(size_of(start.level.picture), covering))
+        enlarging = within(within(on_progress, lambda _: (share, 0.95)), _by_area(levels))
+        result = pipeline.paint(
+            self.library.whole(work.photo.id),
+            [] if mask is None else [mask],
+            enlarging,
+            self._easel.options(work),
+            _with_own_strokes(start),
+        )
+        on_progress(Progress("Saving", 0.95, 1))
+        return File(encode_result(result, Path(name)), _MEDIA_TYPES[work.format], {"name": name})
+
+    def onnx(self, work: Work, on_progress: OnProgress) -> File:
         require("exporting", "onnx", "onnx")
         from impasto.jobs.export import export
 
-        spec = self._spec(controls.only("blend", "keep_color", "brush", "strength"))
-        photo = self.uploads[controls.photo].quick if needs_photo(spec.options) else None
-        return File(export(spec, photo, on_progress), "application/octet-stream")
+        given = {k: v for k, v in self._easel.options(work).items() if k in declared(ExportOptions)}
+        options = parse_options(given | {"method": "meta"})
+        spec = JobSpec([self.library[painting.id].data for painting in work.paintings], options)
+        photo = self.library[work.photo.id].rough if needs_photo(options) else None
+        data = export(spec, photo, on_progress)
+        return File(data, "application/octet-stream", {"name": network_name(work)})
 
-    def _paint(
-        self, picture: Picture, masks: list[Picture], controls: Controls, on_progress: OnProgress
-    ) -> File:
-        given = given_only(controls.model_dump(include=_OF_RESULT))
-        changes: Any = {k: v for k, v in parse(FileOptions, given, "").items() if k in given}
-        if controls.method == "meta" and not controls.patches:
-            pipeline, sketch = self._instant(controls), None
-        else:
-            pipeline = self._pipeline(controls.only(*_OF_STYLE))
-            sketch = self._sketch(pipeline, picture, controls, on_progress)
-        result = pipeline.paint(picture, masks, on_progress, changes, sketch)
-        data = encode_result(result, Path(f"painting.{controls.format}"))
-        return File(data, _MEDIA_TYPES[controls.format])
+    def _sketch(self, work: Work, on_progress: OnProgress) -> tuple[Pipeline, Sketch]:
+        on_progress(Progress("Studying the painting", 0, 1))
+        pipeline = self._easel.pipeline(work, partial(self._selector.source, work, "part"))
+        drawing = within(on_progress, lambda stage: _SPANS[work.refined].get(stage, (0, 0)))
+        start = self._easel.sketch(
+            work, pipeline, drawing, lambda x: self._roughly(work, x).image()
+        )
+        self._sketchbook.note(work, start)
+        return pipeline, start
 
-    def _sketch(
-        self, pipeline: Pipeline, picture: Picture, controls: Controls, on_progress: OnProgress
-    ) -> Sketch:
-        photo = pipeline.read(picture, FileOptions(brush=controls.brush))
-        name = str(controls.only(*_OF_STYLE, "photo", "brush"))
-        try:
-            return self._sketches[name]
-        except GoneError:
-            self._sketches.add(sketch := pipeline.sketch(photo, on_progress), name)
-            return sketch
+    def _roughly(self, work: Work, painted: Tensor) -> Result:
+        mask = self._weights(work, self.library[work.photo.id].rough.size, hurry=True)
+        return self._sketchbook.laid(work, painted, mask)
 
-    def _spec(self, controls: Controls) -> JobSpec:
-        given = controls.model_dump(include={*_OF_STYLE, "brush", "strength"})
-        paintings = [self.uploads[name].sharp for name in controls.styles]
-        return JobSpec(paintings, parse_options(given | self._hardware))
+    def _weights(self, work: Work, size: Size, hurry: bool = False) -> Image.Image | None:
+        if not work.where:
+            return None
+        feather = work.feather * max(size) / max(self._covering(work))
+        return read_masks([self._selector.preview(work, "where", hurry)], size, feather)[0]
 
-    def _instant(self, controls: Controls) -> Pipeline:
-        """From each painting's own network, so that a new blend costs nothing."""
-        colours = controls.keep_color
-        photo = controls.photo if colours in ("cholesky", "sqrt") else None
-        networks = [self._network(name, colours, photo) for name in controls.styles]
-        given = {"blend": controls.blend, "keep_color": None if photo else colours}
-        return JobSpec(networks, parse_options(given | self._hardware)).prepare()
+    def _covering(self, work: Work) -> Size:
+        """The whole photo's size in the result. One that cannot be saved is refused here."""
+        size, options = self.library[work.photo.id].size, work.options()
+        covering = covering_size(size, options)
+        output_format(Path(result_name(work)), print_size(size, options))
+        return covering
 
-    def _generate(
-        self, painting: str, colours: KeepColor | None, photo: str | None
-    ) -> StyleNetwork:
-        chosen = Controls(photo="", styles=(painting,), keep_color=colours, patches=False)
-        return self._spec(chosen).prepare().network(self.uploads[photo].quick if photo else None)
+    def _facts(self, work: Work) -> dict[str, object]:
+        held, options, covering = self.library[work.photo.id], work.options(), self._covering(work)
+        size, crop = print_size(held.size, options), None
+        if math.prod(size) < math.prod(covering):
+            with self._easel.working():
+                rows, columns = crop_around(self._easel.sight(work).regions, covering, size)
+            height, width = covering
+            crop = [columns.start / width, rows.start / height, size[1] / width, size[0] / height]
+        dpi = dpi_of(options) or (held.preview.dpi or [None])[0]
+        return {"width": size[1], "height": size[0], "dpi": dpi, "crop": crop}
+
+
+def _with_own_strokes(start: Sketch) -> Sketch:
+    """A print's patches take hundreds of megabytes, which must go when the print is done."""
+    if not (paint := start.style.paint):
+        return start
+    strokes = Strokes(paint.strokes.studies, paint.strokes.shares)
+    return replace(start, style=replace(start.style, paint=replace(paint, strokes=strokes)))
+
+
+def _by_area(levels: int) -> Callable[[str], tuple[float, float]]:
+    """Each stage is a level, with four times the pixels of the last."""
+    order: dict[str, int] = {}
+
+    def span(stage: str) -> tuple[float, float]:
+        high = min(1, 4.0 ** (order.setdefault(stage, len(order) + 1) - levels))
+        return high / 4, high
+
+    return span
