@@ -201,9 +201,9 @@ def test_the_painting_is_studied_once_and_the_work_is_reported(monkeypatch):
     monkeypatch.setattr(Study, "of", lambda *given: made.append(1) or study(*given))
     painter = impasto.prepare(small(CHURCH), keep_color="sqrt", on_progress=heard.append)
     for name in ("coffee", "rocket"):
-        painter(sample_photo(name=name), size=200)
+        painter(sample_photo(name=name), size=244)
     assert len(made) == 1
-    assert {p.stage for p in heard if p.done == p.total} == {"Redrawing", "Painting at 200 px"}
+    assert {p.stage for p in heard if p.done == p.total} == {"Redrawing", "Painting at 244 px"}
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,7 @@ def ignore_step(step, picture):
 
 def test_abstraction_sets_the_passes():
     steps = [{p.zoom: p.schedule.steps for p in passes_for(x)} for x in (0, 0.5, 1)]
-    assert steps == [{}, {0.25: 5, 0.5: 2}, {0.125: 6, 0.25: 10, 0.5: 4}]
+    assert steps == [{}, {0.25: 4, 0.5: 3}, {0.125: 6, 0.25: 10, 0.5: 6}]
 
 
 def test_the_sizes_of_a_sketch_and_of_its_doublings():
@@ -112,7 +112,7 @@ def test_the_sizes_of_a_sketch_and_of_its_doublings():
     assert sketch_size((3000, 4000), 2) == (192, 256)
     assert doublings((288, 512), (1080, 1920)) == [(2, (576, 1024)), (3.75, (1080, 1920))]
     assert doublings((288, 512), (576, 1024)) == [(2, (576, 1024))]
-    assert doublings((288, 512), (144, 256)) == []
+    assert doublings((288, 512), (144, 256)) == [(2, (576, 1024))]
 
 
 def test_a_scroll_is_folded_without_loss():

@@ -24,7 +24,7 @@ from impasto.methods.renderer import NetworkRenderer, Renderer, Report
 from impasto.networks.style_model import StyleModel
 from impasto.ops.colour import RECOLOUR_FLOOR, Palette, grey, luminance, match_colours
 from impasto.ops.pyramid import doublings, finer_sizes, pin_coarse, underpainting
-from impasto.ops.resample import resize, size_of
+from impasto.ops.resample import halve, resize, size_of
 from impasto.ops.tiles import Region
 from impasto.options.painting import CallOptions, FileOptions, check_patches
 from impasto.options.paper import Paper
@@ -41,7 +41,7 @@ from impasto.size import cells_of, spelled
 from impasto.style_network import StyleNetwork
 from impasto.styles import StyleSource, needs_photo
 
-_PINNED = 0.6
+_PINNED = 0.5
 
 
 @dataclass(frozen=True)
@@ -111,17 +111,19 @@ def sketch_over(
 def lay_strokes(photo: Photo, start: Sketch, region: Region | None, report: Report) -> Tensor:
     """Whole patches, doubling up to the result's size."""
     assert start.style.paint and start.outlines
-    level = start.level
+    level, shown = start.level, None
     start.style.paint.strokes.tell_if_too_small(max(photo.size) / max(size_of(level.picture)))
     for scale, size in doublings(size_of(level.picture), photo.size):
         lines = (photo.light(size), start.outlines) if scale <= FINEST_DETAIL else None
-        rows = region[0] if region and size == photo.size else slice(None)
+        rows = region[0] if region and size == photo.size and scale > 2 else slice(None)
         on_strip = partial(report, f"Painting at {max(size)} px")
         level = start.style.paint.strokes.doubled(
             level, scale, size, lines, start.seed, rows, on_strip
         )
-        if lines:  # So that a print is its preview.
-            pin_coarse(level.picture, start.level.picture, share=_PINNED)
+        if shown is None:
+            shown = halve(level.picture)
+        elif lines:  # So that a print is its preview.
+            pin_coarse(level.picture, shown, share=_PINNED)
     return level.picture
 
 

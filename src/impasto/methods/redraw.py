@@ -33,12 +33,13 @@ LAYERS = ("relu1_2", "relu2_2", "relu3_1", "relu3_2")
 # Beside the cosine of two features: the plan's weight, a turned stroke's cost, and the seed's say.
 _MEANING, _TURNED, _LUCK = 0.5, 0.03, 0.02
 # The photo's weight, and how much more it has where its lines are held.
-_CONTENT, _HELD_CONTENT = 0.1, 0.6
-_STEPS_PER_MATCH = 3
+_CONTENT, _HELD_CONTENT = 0.1, 0.4
+_STEPS_PER_MATCH = 4
 # Zeros would draw a frame.
 _PADDING = "replicate"
 # The contrast that earns a full step, and how much shorter steps are where lines are held.
-_USUAL_CONTRAST, _HELD_STEPS = 0.04, 0.65
+_USUAL_CONTRAST, _HELD_STEPS = 0.033, 0.55
+_ROUGH_CONTRAST = 0.025
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Pass:
 def passes_for(abstraction: float) -> list[Pass]:
     """Steps at a smaller size draw larger shapes. An abstraction of 0 has none."""
     bold = 2 * abstraction
-    steps = {0.125: round(6 * (bold - 1)), 0.25: round(5 * bold), 0.5: math.ceil(2 * bold)}
+    steps = {0.125: round(6 * (bold - 1)), 0.25: round(4 * bold**1.3), 0.5: math.ceil(3 * bold)}
     rate, fall = 0.02 * min(bold, bold**0.5), 0.15 * bold
     return [
         Pass(zoom, Schedule(count, rate, "local", fall=fall))
@@ -100,6 +101,8 @@ class Redraw:
         # The loss is blind to contrast, and would mottle what the painter left plain.
         freedom = (scene.room / _USUAL_CONTRAST).clamp_(0.1, 1.2)
         freedom *= 1 - _HELD_STEPS * resize(held, size_of(freedom))
+        # Under rough paint, a smooth part is meant to be stirred up.
+        rough = resize(scene.contrast / _ROUGH_CONTRAST, size_of(held)).clamp_(1, 3) ** (1 - held)
         costs = [one.schedule.steps * one.zoom**2 for one in passes]
         change = torch.zeros_like(picture[..., :1, :1])
         for number, one in enumerate(passes):
@@ -110,7 +113,12 @@ class Redraw:
             objective = Objective(
                 self.vgg, terms + one.more(photo), smooth, options["tile"], padding=_PADDING
             )
-            schedule = replace(one.schedule, colours=self._colours, freedom=resize(freedom, size))
+            schedule = replace(
+                one.schedule,
+                colours=self._colours,
+                freedom=resize(freedom, size),
+                fall=one.schedule.fall * resize(rough, size),
+            )
             tell = partial(
                 _stepped, steerings, on_step, sum(costs[:number]), one.zoom**2, sum(costs)
             )

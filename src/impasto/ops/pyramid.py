@@ -25,10 +25,11 @@ def sketch_size(size: Size, brush: float) -> Size:
 
 
 def doublings(base: Size, size: Size) -> list[tuple[float, Size]]:
-    """The scales and sizes above `base`: each twice the last, until one ends at `size`."""
+    """The scales and sizes above `base`: each twice the last, until one ends at `size`. There is
+    always the first, since a smaller picture is best shrunk from that."""
     ratio = max(size) / max(base)
-    whole = [2.0**n for n in range(1, math.ceil(math.log2(ratio) - 1e-9))]
-    return [*((s, scaled(base, s)) for s in whole), (ratio, size)] if ratio > 1 else []
+    whole = [2.0**n for n in range(1, max(2, math.ceil(math.log2(ratio) - 1e-9)))]
+    return [(scale, scaled(base, scale)) for scale in whole] + [(ratio, size)] * (ratio > 2)
 
 
 def finer_sizes(base: Size, size: Size) -> list[Size]:

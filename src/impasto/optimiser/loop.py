@@ -37,7 +37,7 @@ class Schedule:
     adam: AdamSettings = AdamSettings()
     freedom: Tensor | float = 1.0
     """For the `local` rule: a map by which the rate is multiplied."""
-    fall: float = 0.15
+    fall: Tensor | float = 0.15
     """For the same: the most that one step may promise to take off the loss, at any place."""
 
 

@@ -38,11 +38,11 @@ _LEVELS = {
     float("inf"): Settings(stride=4, sweeps=1, keys=256),
 }
 # How much of what the patches missed is put back, and how blurred. All of it would ring.
-_PULL, _PULL_BLUR = 0.7, 0.8
+_PULL, _PULL_BLUR = 0.65, 0.8
 # What the patches' new detail gains, since overlaps dull it; and a factor for the photo's.
-_CRISP, _LINES = 0.35, 1.4
+_CRISP, _LINES = 0.25, 1.4
 # The contrast at which the photo half counts as having an edge, and how much of an edge is kept.
-_EDGE, _ANY_EDGE, _HELD_EDGE = 6 / 255, 0.45, 0.8
+_EDGE, _ANY_EDGE, _HELD_EDGE = 6 / 255, 0.4, 0.8
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Outlines:
         return Outlines(edges / (edges + _EDGE**2), resize(held, size_of(light)).clamp(0, 1))
 
     def at(self, scale: float) -> Tensor:
-        held = _HELD_EDGE * min(1, 2 / scale) * self.held * self.edges.sqrt()
+        held = _HELD_EDGE * min(1, 2 / scale) * self.held.sqrt() * self.edges**0.75
         return (held + _ANY_EDGE / scale * self.edges).clamp_(max=1)
 
 

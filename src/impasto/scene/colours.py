@@ -15,11 +15,11 @@ from impasto.scene.study import Study
 _SAMPLES = 4096
 # Shares that stay of the photo's own hues and order of light, and of an even use of the painting.
 _OWN_HUES, _OWN_LIGHT, _EVEN_USE = 0.75, 0.4, 0.12
-_DARKEST, _LIGHTEST = 14.0, 88.0
+_DARKEST, _LIGHTEST = 10.0, 90.0
 _SKIN = 10.0, 18.0
 # A grey is picked as often as if it had this chroma.
 _GREY = 20
-_ORDER, _MODELLING = 0.25, 0.5
+_ORDER, _MODELLING = 0.15, 0.5
 
 
 def tinted(sight: Sight, study: Study, plan: Plan) -> Tensor:
@@ -72,7 +72,7 @@ def natural(sight: Sight, study: Study) -> Tensor:
     # A pale pen could not have made a black mass.
     low = darkest.lerp(darkest.clamp(max=_DARKEST), 0.5 + colourful / 2)
     high = lightest.clamp(min=_LIGHTEST)
-    light = low + (high - low) * (sight.lab[:, :1].clamp_min(0) / 100) ** 0.92
+    light = low + (high - low) * (sight.lab[:, :1].clamp_min(0) / 100) ** 0.94
     # Painters model a face more firmly than a soft light does.
     light += (
         _MODELLING

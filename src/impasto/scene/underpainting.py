@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.ops.colour import luminance, weighted_sum, with_luminance
@@ -18,13 +19,13 @@ from impasto.scene.sight import Sight
 from impasto.scene.study import Study
 
 # How much of the method's picture is taken, and how much of its broad colour is then taken out.
-_MARKS, _BROAD = 0.6, 0.75
+_MARKS, _BROAD = 0.7, 0.7
 # At a likeness of 1, how firmly each region keeps the photo's tones, and its lines.
-_TONES = {"skin": 1.15, "hair": 1.0, "animal": 0.95, "person": 0.6, "subject": 0.35}
-_SHAPES = {"face": 1.1, "skin": 0.85, "hair": 0.5, "animal": 0.4, "person": 0.3}
-# Where those are held, the shares of: their own light, marks left out, and strokes' hues left out.
-_OWN_LIGHT, _FEWER_MARKS, _FEWER_HUES = 0.8, 0.6, 0.25
-_BUSY = 0.3
+_TONES = {"skin": 1.12, "hair": 0.95, "animal": 0.9, "person": 0.5, "subject": 0.25}
+_SHAPES = {"face": 1.1, "skin": 0.85, "hair": 0.45, "animal": 0.4, "person": 0.25}
+# Where those are held, the shares of their own light, and of the method's marks that are left out.
+_OWN_LIGHT, _FEWER_MARKS = 0.8, 0.85
+_BUSY, _LARGE_FACE = 0.3, 0.25
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,15 @@ class Scene:
 
     def held_shapes(self, likeness: float) -> Tensor:
         """From 0 to 1: how closely each place must follow the photo's lines."""
-        return self._held(_SHAPES, likeness)
+        return (likeness * self._shapes).clamp_(max=1)
 
     def colours(self, likeness: float) -> Tensor:
         """The painting's hues, with people and animals in their own light and shade."""
-        lit = with_luminance(self.tinted, self.natural)
-        return self.tinted.lerp(lit, _OWN_LIGHT * self._held(_TONES, likeness)).clamp_(0, 1)
+        lit, held = (
+            with_luminance(self.tinted, self.natural),
+            (likeness * self._tones).clamp_(max=1),
+        )
+        return self.tinted.lerp(lit, _OWN_LIGHT * held).clamp_(0, 1)
 
     def underpainting(self, marks: Tensor, likeness: float) -> Tensor:
         """A method's picture, in the scene's colours."""
@@ -75,23 +79,33 @@ class Scene:
         marks = _MARKS * (marks.clamp(0, 1) - colours)
         marks -= _BROAD * self._smoothed(marks, 12, 4e-3)
         # The method knows nothing of what goes where, and would litter a sky that is to be plain.
-        loudness = gaussian(contrast_of(halve(luminance(marks))), 4)
-        share = (resize(self.room, size_of(loudness)) / loudness).clamp_(0, 1)
-        return colours.addcmul(marks, resize(share, size) * (1 - _FEWER_MARKS * held)).clamp_(0, 1)
+        loudness, own = (contrast_of(halve(luminance(x))) for x in (marks, colours))
+        allowed = resize(self.contrast, size_of(own)) + gaussian(own, 1.5)
+        share = resize((allowed / gaussian(loudness, 4)).clamp_(0, 1), size)
+        return colours.addcmul(marks, share * (1 - _FEWER_MARKS * held)).clamp_(0, 1)
 
     def with_likeness(self, picture: Tensor, likeness: float) -> Tensor:
         """People and animals in their own tones again, under the same strokes. This comes last,
         since strokes are best found in the painting's colours."""
-        size = size_of(picture)
-        own, held = resize(self.natural, size), resize(self._held(_TONES, likeness), size)
-        change = self._smoothed(own - picture, 7, 1e-3)
-        left = own - picture - change
-        change += _FEWER_HUES * (left - luminance(left))
-        return picture.addcmul(held, change).clamp_(0, 1)
+        own, held = (resize(x, size_of(picture)) for x in (self.natural, self._tones))
+        change = (likeness * held).clamp_(0, 1) * (own - picture)
+        return self._smoothed(change, 6, 5e-4).add_(picture).clamp_(0, 1)
 
-    def _held(self, weights: dict[str, float], likeness: float) -> Tensor:
+    @cached_property
+    def _shapes(self) -> Tensor:
+        face = self.sight.regions.face
+        # A large face can bear strokes that would wipe out a small one.
+        large = (2 * gaussian(face, max(size_of(face)) / 24) - 0.4).clamp_(0, 1)
+        return self._greatest(_SHAPES) * (1 - _LARGE_FACE * large)
+
+    @cached_property
+    def _tones(self) -> Tensor:
+        """A pixel narrower than the regions, or the photo's background would show as a rim."""
+        return -F.max_pool2d(-self._greatest(_TONES), 3, 1, 1)
+
+    def _greatest(self, weights: dict[str, float]) -> Tensor:
         parts = [weight * getattr(self.sight.regions, name) for name, weight in weights.items()]
-        return (likeness * torch.stack(parts).amax(0)).clamp_(max=1)
+        return torch.stack(parts).amax(0)
 
     def _smoothed(self, values: Tensor, deviation: float, plain: float) -> Tensor:
         """Within the photo's own shapes. `deviation` is in pixels of a 512 px picture."""
