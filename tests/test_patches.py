@@ -56,7 +56,7 @@ def test_the_vote_against_a_slow_loop(height, width, stride):
         (y, x), top, left = corners[:, row, column], row * stride, column * stride
         patch, window = pixels[y : y + side, x : x + side], fade.outer(fade)[..., None]
         tone = padded[:, top // 2 :, left // 2 :][:, :stride, :stride].mean((1, 2))
-        total[top:, left:][:side, :side] += window * (patch + 0.9 * (tone - patch.mean((0, 1))))
+        total[top:, left:][:side, :side] += window * (patch + 0.85 * (tone - patch.mean((0, 1))))
         weights[top:, left:][:side, :side] += window
     expected = (total / weights)[margin:, margin:][: 2 * height, : 2 * width]
     found = vote(pixels, corners, stride, (2 * height, 2 * width), tones)

@@ -99,7 +99,11 @@ def sketch_over(
     seed, likeness, paint = photo.options["seed"], photo.options["likeness"], style.paint
     assert paint
     drawn, light = redraw(photo, under, scene, paint, report), luminance(photo.base)
-    outlines = Outlines.of(light, scene.held_shapes(likeness))
+    held = resize(scene.held_shapes(likeness), size_of(light))
+    outlines = Outlines.of(
+        light, held, scene.towards_likeness(resize(scene.tinted, size_of(drawn)), likeness)
+    )
+    light = luminance(under).lerp_(light, held)
     level = paint.strokes.doubled(Level(drawn), 1, size_of(light), (light, outlines), seed)
     if paint.finish:
         on_step = partial(report, "Optimising")

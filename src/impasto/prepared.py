@@ -8,7 +8,7 @@ from itertools import cycle
 from impasto.errors import OptionError
 from impasto.media.pictures.read import Source
 from impasto.methods import gatys
-from impasto.methods.meta import Underpainter
+from impasto.methods.meta import prepare_underpainter
 from impasto.methods.redraw import Pass, Redraw
 from impasto.methods.renderer import Renderer
 from impasto.methods.table import PREPARE
@@ -115,7 +115,7 @@ class Styles:
         redraw = Redraw(studies, shares, self._runtime)
         finish = gatys.finishing_passes(blend, redraw.vgg, options)
         chosen: FileOptions = {**options, "method": "meta"} if finish else options
-        prepare = Underpainter.of if chosen["method"] == "meta" else PREPARE[chosen["method"]]
+        prepare = prepare_underpainter if chosen["method"] == "meta" else PREPARE[chosen["method"]]
         renderer = prepare(blend, chosen, self._runtime)
         return Prepared(renderer, Paint(redraw, Strokes(studies, shares), finish))
 

@@ -3,18 +3,15 @@
 `meta`, `liu` and `shen` differ only in their shipped weights, which name their own layout.
 """
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from impasto.errors import OptionError
-from impasto.methods.renderer import NetworkRenderer, Renderer, Report
+from impasto.methods.renderer import NetworkRenderer
 from impasto.networks.style_model import COMPACT, STYLE_AREA, StyleModel, at_style_size
 from impasto.networks.summary import Summary
-from impasto.ops.resample import halve, resize, size_of
-from impasto.ops.tiles import Region
 from impasto.options.painting import StyleOptions
 from impasto.runtime.context import Runtime
 from impasto.runtime.integers import Int8Model
@@ -48,21 +45,8 @@ def prepare(
     return NetworkRenderer(model, options, Int8Model(model) if in_bytes else None)
 
 
-@dataclass(frozen=True)
-class Underpainter(Renderer):
-    """The same at half the size, which is all of it that the redraw looks at."""
-
-    network: NetworkRenderer
-
-    @staticmethod
-    def of(styles: StyleBlend, options: StyleOptions, runtime: Runtime) -> "Underpainter":
-        return Underpainter(prepare(styles, options, runtime, STYLE_AREA / 4))
-
-    def compose(self, photo: Tensor, report: Report) -> Tensor:
-        return resize(self.network.compose(halve(photo), report), size_of(photo))
-
-    def detail(self, enlarged: Tensor, region: Region | None, report: Report) -> Tensor:
-        return self.network.detail(enlarged, region, report)
-
-    def seeded(self, seed: int) -> "Underpainter":
-        return Underpainter(self.network.seeded(seed))
+def prepare_underpainter(
+    styles: StyleBlend, options: StyleOptions, runtime: Runtime
+) -> NetworkRenderer:
+    """From a smaller copy of the painting, which is quicker and gives finer lines to redraw."""
+    return prepare(styles, options, runtime, 0.45 * STYLE_AREA)

@@ -13,8 +13,8 @@ from impasto.losses.distances import roughness
 from impasto.losses.nearest import KEYS, Bank, Steering, pooled, spacing
 from impasto.losses.terms import Term, content_by_place, nearest_in
 from impasto.networks.vgg import Vgg
-from impasto.ops.colour import Palette
-from impasto.ops.filters import gaussian
+from impasto.ops.colour import Palette, luminance
+from impasto.ops.filters import contrast_of, gaussian
 from impasto.ops.nearest import drawn
 from impasto.ops.resample import halve, resize, size_of
 from impasto.ops.statistics import as_rows
@@ -39,7 +39,9 @@ _STEPS_PER_MATCH = 4
 _PADDING = "replicate"
 # The contrast that earns a full step, and how much shorter steps are where lines are held.
 _USUAL_CONTRAST, _HELD_STEPS = 0.033, 0.55
-_ROUGH_CONTRAST = 0.025
+_ROUGH_CONTRAST, _BUSY = 0.025, 0.2
+# The photo's contrast that halves a coarse pass's steps, which would make its outlines wobble.
+_OUTLINE = 0.035
 
 
 @dataclass(frozen=True)
@@ -98,11 +100,13 @@ class Redraw:
         """At the last pass's size. Each pass goes on from what the last one changed."""
         start, generator = picture, torch.Generator().manual_seed(options["seed"])
         held, colours = scene.held_shapes(options["likeness"]), scene.colours(options["likeness"])
+        busy = contrast_of(halve(luminance(scene.tinted)))
+        paint, loose = resize(scene.contrast, size_of(busy)), 1 - resize(held, size_of(busy))
         # The loss is blind to contrast, and would mottle what the painter left plain.
-        freedom = (scene.room / _USUAL_CONTRAST).clamp_(0.1, 1.2)
-        freedom *= 1 - _HELD_STEPS * resize(held, size_of(freedom))
+        freedom = ((paint + _BUSY * busy) / _USUAL_CONTRAST).clamp_(0.1, 1.2)
+        freedom *= 1 - _HELD_STEPS * (1 - loose)
         # Under rough paint, a smooth part is meant to be stirred up.
-        rough = resize(scene.contrast / _ROUGH_CONTRAST, size_of(held)).clamp_(1, 3) ** (1 - held)
+        rough = (paint / _ROUGH_CONTRAST).clamp_(1, 3) ** loose
         costs = [one.schedule.steps * one.zoom**2 for one in passes]
         change = torch.zeros_like(picture[..., :1, :1])
         for number, one in enumerate(passes):
@@ -116,7 +120,9 @@ class Redraw:
             schedule = replace(
                 one.schedule,
                 colours=self._colours,
-                freedom=resize(freedom, size),
+                freedom=resize(
+                    freedom / (1 + busy / _OUTLINE) if one.zoom < 0.5 else freedom, size
+                ),
                 fall=one.schedule.fall * resize(rough, size),
             )
             tell = partial(

@@ -38,7 +38,7 @@ _LEVELS = {
     float("inf"): Settings(stride=4, sweeps=1, keys=256),
 }
 # How much of what the patches missed is put back, and how blurred. All of it would ring.
-_PULL, _PULL_BLUR = 0.65, 0.8
+_PULL, _PULL_BLUR = 0.7, 0.8
 # What the patches' new detail gains, since overlaps dull it; and a factor for the photo's.
 _CRISP, _LINES = 0.25, 1.4
 # The contrast at which the photo half counts as having an edge, and how much of an edge is kept.
@@ -61,11 +61,18 @@ class Outlines:
 
     edges: Tensor
     held: Tensor
+    likeness: Tensor
+    """What was added to give people their own tones. Patches are sought without it, in the
+    painting's colours, so that a face takes the painter's strokes for a face."""
 
     @staticmethod
-    def of(light: Tensor, held: Tensor) -> "Outlines":
+    def of(light: Tensor, held: Tensor, likeness: Tensor) -> "Outlines":
         edges = energy(gaussian(light, 0.7) - gaussian(light, 2.5), 1.2)
-        return Outlines(edges / (edges + _EDGE**2), resize(held, size_of(light)).clamp(0, 1))
+        return Outlines(
+            edges / (edges + _EDGE**2),
+            resize(held, size_of(light)).clamp(0, 1),
+            gaussian(likeness, 3),
+        )
 
     def at(self, scale: float) -> Tensor:
         held = _HELD_EDGE * min(1, 2 / scale) * self.held.sqrt() * self.edges**0.75
@@ -100,9 +107,10 @@ class Strokes:
             found = level.field.scaled(scale / level.scale, half, settings.stride)
         if not found or photo:
             generator = torch.Generator().manual_seed(seed)
-            found = search(atlas.source, wanted_by(picture, settings), found, settings, generator)
+            sought = picture - resize(photo[1].likeness, half) if photo else picture
+            found = search(atlas.source, wanted_by(sought, settings), found, settings, generator)
         lines = photo and (pad_to(photo[0], (2 * half[0], 2 * half[1])), photo[1].at(scale))
-        laid = _laid(picture, atlas, found, lines, _CRISP / scale, rows, on_strip)
+        laid = _laid(picture, atlas, found, lines, scale, rows, on_strip)
         return Level(laid[..., : size[0], : size[1]], found, taken)
 
     def tell_if_too_small(self, scale: float) -> None:
@@ -129,7 +137,7 @@ def _laid(
     atlas: Atlas,
     found: Field,
     lines: tuple[Tensor, Tensor] | None,
-    crisp: float,
+    scale: float,
     wanted: slice,
     on_strip: Callable[[int, int, None], None],
 ) -> Tensor:
@@ -139,7 +147,7 @@ def _laid(
     result = picture.new_zeros(1, 3, 2 * height, 2 * width)
     corners = 2 * found.corners(atlas.searched_size) + SIDE - 2 * stride
     shares = lines and resize(lines[1], (lines[1].shape[2], width))
-    first, last, _ = wanted.indices(2 * height)
+    crisp, (first, last, _) = _CRISP / scale, wanted.indices(2 * height)
     tall = max(STRIP_PIXELS // (4 * width), 32)
     strips = spans(height, tall, SIDE, stride, slice(first // 2, -(-last // 2)))
     for done, rows in enumerate(strips, 1):
@@ -150,7 +158,9 @@ def _laid(
         size = 2 * under.shape[2], 2 * width
         laid = vote(atlas.pixels, corners[:, cells], 2 * stride, size, under)
         small = halve(laid)
-        broad = gaussian(under - small, _PULL_BLUR).mul_(_PULL).sub_(small, alpha=crisp)
+        broad = (
+            gaussian(under - small, _PULL_BLUR).mul_(_PULL / scale**0.3).sub_(small, alpha=crisp)
+        )
         laid *= 1 + crisp
         if lines and shares is not None:
             light = _LINES * lines[0][:, :, 2 * rows.read.start : 2 * rows.read.stop]

@@ -10,7 +10,7 @@ from impasto.ops.resample import channels_last, size_of
 from impasto.ops.statistics import as_rows
 from impasto.size import Size
 
-_TINT = 0.9
+_TINT = 0.85
 
 
 def vote(pixels: Tensor, corners: Tensor, stride: int, size: Size, tones: Tensor) -> Tensor:

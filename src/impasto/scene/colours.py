@@ -14,12 +14,12 @@ from impasto.scene.study import Study
 
 _SAMPLES = 4096
 # Shares that stay of the photo's own hues and order of light, and of an even use of the painting.
-_OWN_HUES, _OWN_LIGHT, _EVEN_USE = 0.75, 0.4, 0.12
+_OWN_HUES, _OWN_LIGHT, _EVEN_USE = 0.75, 0.4, 0.18
 _DARKEST, _LIGHTEST = 10.0, 90.0
 _SKIN = 10.0, 18.0
 # A grey is picked as often as if it had this chroma.
 _GREY = 20
-_ORDER, _MODELLING = 0.15, 0.5
+_ORDER, _MODELLING = 0.1, 0.5
 
 
 def tinted(sight: Sight, study: Study, plan: Plan) -> Tensor:
@@ -36,7 +36,9 @@ def tinted(sight: Sight, study: Study, plan: Plan) -> Tensor:
     # Averages are dull. So go on to the painting's real colours: the strong ones first, and those
     # of a lightness that the picture has.
     ours, theirs = (_spread_of_light(x[0].flatten()) for x in (lab[0], paint))
-    liked = (ours / theirs).sqrt()[paint[0].clamp(0, 100).long()] * (paint[1:].norm(dim=0) + _GREY)
+    liked = ((ours / theirs) ** 0.3)[paint[0].clamp(0, 100).long()] * (
+        paint[1:].norm(dim=0) + _GREY
+    )
     light, hues = transported(lab, paint[:, drawn(liked, _SAMPLES)]).split([1, 2], 1)
     ink, colourful = _one_ink(paint, light)
     return _legible(torch.cat([light, ink.lerp(hues, colourful.sqrt())], 1), sight.lab)
@@ -53,11 +55,11 @@ def _spread_of_light(light: Tensor) -> Tensor:
 def _legible(lab: Tensor, photo: Tensor) -> Tensor:
     """A dim or flat painting must not leave the picture much murkier than the photo."""
     (spread, mean), (wanted, middle) = (torch.std_mean(x[:, 0], correction=0) for x in (lab, photo))
-    gain = (0.9 * wanted / (spread + 1e-3)).clamp(1, 1.3)
+    gain = (0.9 * wanted / (spread + 1e-3)).clamp(1, 1.15)
     shades = (lab[:, :1] - mean).lerp((photo[:, :1] - middle) * spread / (wanted + 5), _ORDER)
     light = (
         mean
-        + 0.25 * (middle - mean).clamp_min(0)
+        + 0.2 * (middle - mean).clamp_min(0)
         + shades * gain * spread / (shades.std(correction=0) + 1e-3)
     )
     return torch.cat([light, gain.sqrt() * lab[:, 1:]], 1)

@@ -14,7 +14,7 @@ from impasto.scene.study import Study
 from impasto.scene.tokens import meanings
 
 # These three are in units of the cosine between two tokens.
-_COLOUR_COSTS = 0.005, 0.01, 0.01
+_COLOUR_COSTS = 0.003, 0.009, 0.009
 """For a unit of each of CIELAB's axes. By meaning alone, a lake would become a field."""
 _TEMPERATURE = 0.04
 _OUT_OF_PLACE = 0.3

@@ -25,7 +25,7 @@ _TONES = {"skin": 1.12, "hair": 0.95, "animal": 0.9, "person": 0.5, "subject": 0
 _SHAPES = {"face": 1.1, "skin": 0.85, "hair": 0.45, "animal": 0.4, "person": 0.25}
 # Where those are held, the shares of their own light, and of the method's marks that are left out.
 _OWN_LIGHT, _FEWER_MARKS = 0.8, 0.85
-_BUSY, _LARGE_FACE = 0.3, 0.25
+_LARGE_FACE = 0.25
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,6 @@ class Scene:
         tint, tones = (from_lab(weighted_sum(x, shares)) for x in (tints, own))
         return Scene(sight, plans, tint, tones, contrast)
 
-    @cached_property
-    def room(self) -> Tensor:
-        """How much contrast new marks may have: the paint's, and more where the photo is busy."""
-        own = contrast_of(halve(luminance(self.tinted)))
-        return resize(self.contrast, size_of(own)).clamp_min(0) + _BUSY * own
-
     def held_shapes(self, likeness: float) -> Tensor:
         """From 0 to 1: how closely each place must follow the photo's lines."""
         return (likeness * self._shapes).clamp_(max=1)
@@ -85,11 +79,12 @@ class Scene:
         return colours.addcmul(marks, share * (1 - _FEWER_MARKS * held)).clamp_(0, 1)
 
     def with_likeness(self, picture: Tensor, likeness: float) -> Tensor:
-        """People and animals in their own tones again, under the same strokes. This comes last,
-        since strokes are best found in the painting's colours."""
+        """People and animals in their own tones again, under the same strokes."""
+        return self.towards_likeness(picture, likeness).add_(picture).clamp_(0, 1)
+
+    def towards_likeness(self, picture: Tensor, likeness: float) -> Tensor:
         own, held = (resize(x, size_of(picture)) for x in (self.natural, self._tones))
-        change = (likeness * held).clamp_(0, 1) * (own - picture)
-        return self._smoothed(change, 6, 5e-4).add_(picture).clamp_(0, 1)
+        return self._smoothed((likeness * held).clamp_(0, 1) * (own - picture), 6, 5e-4)
 
     @cached_property
     def _shapes(self) -> Tensor:
