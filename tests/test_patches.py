@@ -21,7 +21,7 @@ from impasto.patches.source import Source, wanted_by
 from impasto.patches.vote import vote
 from impasto.size import cells_of
 
-PLAIN = Settings(vigour=1)
+PLAIN = Settings()
 
 
 def seeded():

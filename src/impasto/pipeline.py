@@ -28,7 +28,7 @@ from impasto.ops.resample import halve, resize, size_of
 from impasto.ops.tiles import Region
 from impasto.options.painting import CallOptions, FileOptions, check_patches
 from impasto.options.paper import Paper
-from impasto.patches.strokes import FINEST_DETAIL, Level, Outlines
+from impasto.patches.strokes import FINEST_DETAIL, Guide, Level
 from impasto.photo import Photo
 from impasto.prepared import Paint, Prepared, Styles
 from impasto.progress import OnProgress, Progress
@@ -52,7 +52,7 @@ class Sketch:
     style: Prepared
     seed: int
     scene: Scene | None = None
-    outlines: Outlines | None = None
+    guide: Guide | None = None
 
 
 def read(source: Source, options: FileOptions, device: torch.device, patches: bool) -> Photo:
@@ -99,26 +99,23 @@ def sketch_over(
     seed, likeness, paint = photo.options["seed"], photo.options["likeness"], style.paint
     assert paint
     drawn, light = redraw(photo, under, scene, paint, report), luminance(photo.base)
-    held = resize(scene.held_shapes(likeness), size_of(light))
-    outlines = Outlines.of(
-        light, held, scene.towards_likeness(resize(scene.tinted, size_of(drawn)), likeness)
-    )
-    light = luminance(under).lerp_(light, held)
-    level = paint.strokes.doubled(Level(drawn), 1, size_of(light), (light, outlines), seed)
+    guide = Guide.of(light, scene, likeness)
+    light = luminance(under).lerp_(light, guide.held)
+    level = paint.strokes.doubled(Level(drawn), 1, size_of(light), (light, guide), seed)
     if paint.finish:
         on_step = partial(report, "Optimising")
         finished = paint.redraw(level.picture, scene, paint.finish, photo.options, on_step)
         level = replace(level, picture=finished)
-    return Sketch(level, style, seed, scene, outlines)
+    return Sketch(level, style, seed, scene, guide)
 
 
 def lay_strokes(photo: Photo, start: Sketch, region: Region | None, report: Report) -> Tensor:
     """Whole patches, doubling up to the result's size."""
-    assert start.style.paint and start.outlines
+    assert start.style.paint and start.guide
     level, shown = start.level, None
     start.style.paint.strokes.tell_if_too_small(max(photo.size) / max(size_of(level.picture)))
     for scale, size in doublings(size_of(level.picture), photo.size):
-        lines = (photo.light(size), start.outlines) if scale <= FINEST_DETAIL else None
+        lines = (photo.light(size), start.guide) if scale <= FINEST_DETAIL else None
         rows = region[0] if region and size == photo.size and scale > 2 else slice(None)
         on_strip = partial(report, f"Painting at {max(size)} px")
         level = start.style.paint.strokes.doubled(

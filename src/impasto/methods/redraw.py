@@ -58,7 +58,7 @@ def passes_for(abstraction: float) -> list[Pass]:
     """Steps at a smaller size draw larger shapes. An abstraction of 0 has none."""
     bold = 2 * abstraction
     steps = {0.125: round(6 * (bold - 1)), 0.25: round(4 * bold**1.3), 0.5: math.ceil(3 * bold)}
-    rate, fall = 0.02 * min(bold, bold**0.5), 0.15 * bold
+    rate, fall = 0.02 * min(bold, bold**0.5), 0.18 * bold
     return [
         Pass(zoom, Schedule(count, rate, "local", fall=fall))
         for zoom, count in steps.items()

@@ -17,9 +17,7 @@ class Settings:
     """Low, since a patch is tinted to fit. It still keeps foliage out of a blue sky."""
     contrast: float = 1.5
     """High, or each level would be smoother than the last."""
-    vigour: float = 1.1
-    """Patches are sought with this much of the picture's contrast, since overlaps dull them."""
-    coherence: float = 0.9
+    coherence: float = 1.5
     """The surcharge for a patch that continues none of its neighbours. It keeps strokes whole."""
     occupancy: float = 0.15
     """The surcharge for each fair share that a spot has given already. It prevents repeats."""

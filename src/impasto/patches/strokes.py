@@ -22,11 +22,13 @@ from impasto.patches.settings import SIDE, Settings
 from impasto.patches.source import wanted_by
 from impasto.patches.vote import vote
 from impasto.scene.study import Study
+from impasto.scene.underpainting import Scene
 from impasto.size import Size, cells_of, spelled
 
 STRIP_PIXELS = 1 << 19
 _KEPT_ATLASES = 5
 _TOO_SMALL = 3
+_SKY_CONTRAST = 2.5
 FINEST_DETAIL = 5.5
 """Up to this scale, outlines take detail from the photo. Above it, all detail is paint."""
 # By the largest scale that each serves. A level has four times the cells of the last, and less
@@ -56,25 +58,33 @@ class Level:
 
 
 @dataclass(frozen=True)
-class Outlines:
-    """Where patches must give way to the photo's own lines, at the composed size."""
+class Guide:
+    """What the photo asks of the patches, as maps of any size."""
 
     edges: Tensor
     held: Tensor
+    """Where patches must give way to the photo's own lines."""
     likeness: Tensor
     """What was added to give people their own tones. Patches are sought without it, in the
     painting's colours, so that a face takes the painter's strokes for a face."""
+    most_contrast: Tensor
+    """Low in a plain sky, where a cloud would otherwise be made of fences or wheat."""
 
     @staticmethod
-    def of(light: Tensor, held: Tensor, likeness: Tensor) -> "Outlines":
+    def of(light: Tensor, scene: Scene, likeness: float) -> "Guide":
+        """`light` is the photo's luminance, at the composed size."""
+        size = size_of(light)
         edges = energy(gaussian(light, 0.7) - gaussian(light, 2.5), 1.2)
-        return Outlines(
+        sky = resize(scene.sight.regions.sky, size_of(scene.contrast)).clamp(0, 1)
+        return Guide(
             edges / (edges + _EDGE**2),
-            resize(held, size_of(light)).clamp(0, 1),
-            gaussian(likeness, 3),
+            resize(scene.held_shapes(likeness), size).clamp(0, 1),
+            gaussian(scene.towards_likeness(halve(scene.tinted), likeness), 3),
+            _SKY_CONTRAST * scene.contrast / (sky**4 + 1e-3),
         )
 
-    def at(self, scale: float) -> Tensor:
+    def share_at(self, scale: float) -> Tensor:
+        """The photo's, in each pixel's new detail."""
         held = _HELD_EDGE * min(1, 2 / scale) * self.held.sqrt() * self.edges**0.75
         return (held + _ANY_EDGE / scale * self.edges).clamp_(max=1)
 
@@ -91,7 +101,7 @@ class Strokes:
         level: Level,
         scale: float,
         size: Size,
-        photo: tuple[Tensor, Outlines] | None,
+        photo: tuple[Tensor, Guide] | None,
         seed: int,
         rows: slice = slice(None),
         on_strip: Callable[[int, int, None], None] = lambda *_: None,
@@ -108,8 +118,14 @@ class Strokes:
         if not found or photo:
             generator = torch.Generator().manual_seed(seed)
             sought = picture - resize(photo[1].likeness, half) if photo else picture
-            found = search(atlas.source, wanted_by(sought, settings), found, settings, generator)
-        lines = photo and (pad_to(photo[0], (2 * half[0], 2 * half[1])), photo[1].at(scale))
+            found = search(
+                atlas.source,
+                wanted_by(sought, settings, photo and photo[1].most_contrast),
+                found,
+                settings,
+                generator,
+            )
+        lines = photo and (pad_to(photo[0], (2 * half[0], 2 * half[1])), photo[1].share_at(scale))
         laid = _laid(picture, atlas, found, lines, scale, rows, on_strip)
         return Level(laid[..., : size[0], : size[1]], found, taken)
 

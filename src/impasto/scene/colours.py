@@ -55,7 +55,7 @@ def _spread_of_light(light: Tensor) -> Tensor:
 def _legible(lab: Tensor, photo: Tensor) -> Tensor:
     """A dim or flat painting must not leave the picture much murkier than the photo."""
     (spread, mean), (wanted, middle) = (torch.std_mean(x[:, 0], correction=0) for x in (lab, photo))
-    gain = (0.9 * wanted / (spread + 1e-3)).clamp(1, 1.15)
+    gain = ((wanted / (spread + 1e-3)) ** 0.25).clamp(1, 1.5)
     shades = (lab[:, :1] - mean).lerp((photo[:, :1] - middle) * spread / (wanted + 5), _ORDER)
     light = (
         mean

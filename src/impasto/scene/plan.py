@@ -19,7 +19,7 @@ _COLOUR_COSTS = 0.003, 0.009, 0.009
 _TEMPERATURE = 0.04
 _OUT_OF_PLACE = 0.3
 """For anything but sky in a sky, and for a face anywhere but on one."""
-_SPREAD, _ROUNDS = 0.4, 8
+_SPREAD, _ROUNDS = 0.5, 8
 """How firmly the plan spreads over the painting: 1 would use all of it evenly."""
 _TOWARDS = 0.5, 0.25, 0.25
 """How far colours are first moved to the painting's, so that dark looks for dark in a pale work."""

@@ -21,7 +21,7 @@ from impasto.scene.study import Study
 # How much of the method's picture is taken, and how much of its broad colour is then taken out.
 _MARKS, _BROAD = 0.7, 0.7
 # At a likeness of 1, how firmly each region keeps the photo's tones, and its lines.
-_TONES = {"skin": 1.12, "hair": 0.95, "animal": 0.9, "person": 0.5, "subject": 0.25}
+_TONES = {"skin": 1.12, "hair": 0.95, "animal": 0.9, "person": 0.45, "subject": 0.2}
 _SHAPES = {"face": 1.1, "skin": 0.85, "hair": 0.45, "animal": 0.4, "person": 0.25}
 # Where those are held, the shares of their own light, and of the method's marks that are left out.
 _OWN_LIGHT, _FEWER_MARKS = 0.8, 0.85
