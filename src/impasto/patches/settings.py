@@ -17,7 +17,7 @@ class Settings:
     """Low, since a patch is tinted to fit. It still keeps foliage out of a blue sky."""
     contrast: float = 1.5
     """High, or each level would be smoother than the last."""
-    coherence: float = 1.5
+    coherence: float = 0.9
     """The surcharge for a patch that continues none of its neighbours. It keeps strokes whole."""
     occupancy: float = 0.15
     """The surcharge for each fair share that a spot has given already. It prevents repeats."""

@@ -34,9 +34,7 @@ from impasto.video.grid import (
 from impasto.video.motion import STILL, motion_between, offsets_of
 
 # Footage is matched with footage, so colour and contrast count as they are.
-_SEARCH = Settings(
-    stride=STRIDE, sweeps=1, colour=1, contrast=1, vigour=1, occupancy=0.03, keys=256, block=2
-)
+_SEARCH = Settings(stride=STRIDE, sweeps=1, colour=1, contrast=1, occupancy=0.03, keys=256, block=2)
 # Errors and wear are in 8-bit levels.
 FRESH, WORN = 7.0, 14.0
 """Paint ceases to be good between these."""
