@@ -1,6 +1,7 @@
 """Painting a clip from its file to another, a few frames in memory at a time."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def paint_clip(job: ClipJob, target: Output, on_progress: OnProgress) -> Path:
         footage = _footage(job, whole, job.span, output.size)
         output.expect(total := len(footage.moments))
         paint, done = _painter(job, whole, footage, total, on_progress), 0
-        with output.open() as writer:
+        with closing(paint), output.open() as writer:
             for item in clip:
                 if isinstance(item, Timed):
                     writer.add_frame(replace(item, picture=paint(item.picture)))
@@ -64,7 +65,8 @@ def paint_frame(job: ClipJob, target: Output, on_progress: OnProgress) -> Path:
         footage = _footage(
             job, whole, replace(job.span, end=job.span.start + LONGEST_WAIT + 1), size
         )
-        picture = _painter(job, whole, footage, 1, on_progress)(next(footage.clip.pictures()))
+        with closing(_painter(job, whole, footage, 1, on_progress)) as paint:
+            picture = paint(next(footage.clip.pictures()))
     return write(Result.of(picture, job.spec.options), target)
 
 
@@ -83,4 +85,4 @@ def _painter(
     if own and not spec.styles:
         own.check_shots(frames)
     pipeline = job.pipeline or (spec.prepare(on_progress) if spec.styles else None)
-    return ClipPainter(footage, spec.options, pipeline, spec.masks, own)
+    return ClipPainter(footage, frames, spec.options, pipeline, spec.masks, own)

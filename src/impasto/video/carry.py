@@ -5,7 +5,7 @@ where they no longer show what the frame does.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -16,15 +16,14 @@ from impasto.patches.field import Field
 from impasto.patches.search import search
 from impasto.patches.settings import Settings
 from impasto.patches.source import Source, wanted_by
+from impasto.size import Size
+from impasto.video.draw import TORN, Layer, Texture, drawn
 from impasto.video.grid import (
     STRIDE,
-    TORN,
-    Layer,
     Pixels,
     blurred,
     by_cell,
     centres,
-    drawn,
     enlarged,
     grown,
     largest,
@@ -35,6 +34,7 @@ from impasto.video.motion import STILL, motion_between, offsets_of
 
 # Footage is matched with footage, so colour and contrast count as they are.
 _SEARCH = Settings(stride=STRIDE, sweeps=1, colour=1, contrast=1, occupancy=0.03, keys=256, block=2)
+_SEARCH_EVERY = 4
 # Errors and wear are in 8-bit levels.
 FRESH, WORN = 7.0, 14.0
 """Paint ceases to be good between these."""
@@ -54,8 +54,8 @@ class Keyframe:
     guide: Pixels
     """The footage that its paint shows."""
     paint: Pixels
-    small: Pixels
-    """The paint at the guide's size."""
+    tint: Pixels
+    """For each cell, the paint's colour less the footage's."""
     weights: Pixels
     """For each cell, how much it matters that it is right."""
     renewed: Pixels
@@ -64,10 +64,18 @@ class Keyframe:
     """For each cell, what its paint has suffered before."""
 
     @cached_property
+    def texture(self) -> Texture:
+        return Texture.of(self.paint)
+
+    @cached_property
+    def footage(self) -> Texture:
+        return Texture.of(self.guide)
+
+    @cached_property
     def source(self) -> Source:
         """Paint that its footage does not account for, such as a drawn sun, is not lent."""
         footage = np.dstack([by_cell(self.guide), np.ones_like(self.wear)]).reshape(-1, 4)
-        paint = by_cell(self.small).reshape(len(footage), -1).astype(np.float32)
+        paint = self.tint.reshape(len(footage), -1)
         odd = np.abs(paint - footage @ np.linalg.lstsq(footage, paint)[0]).max(1)
         usual = grown(odd.reshape(self.wear.shape)) < 4 * np.median(odd) + 10
         return Source(_tensor(self.guide), torch.from_numpy(usual).float()[None, None], _SEARCH)
@@ -87,13 +95,18 @@ class Pointers:
     error: Pixels
     age: Pixels
     """The wear of its paint, apart from the error."""
+    guide: Pixels
+    """This frame's."""
     shown: Pixels
     """The keyframe's guide, drawn through them."""
+    steps: int = 0
 
     @staticmethod
     def at(key: Keyframe, guide: Pixels) -> "Pointers":
         none, error = np.zeros_like(key.wear), _error(guide, key.guide)
-        return Pointers(np.dstack([none, none]), STILL, none + 1, none, error, key.wear, key.guide)
+        return Pointers(
+            np.dstack([none, none]), STILL, none + 1, none, error, key.wear, guide, key.guide
+        )
 
     @property
     def wear(self) -> Pixels:
@@ -104,35 +117,47 @@ class Pointers:
         return moved(values, self.offsets / STRIDE)
 
 
-def advanced(key: Keyframe, last: Pointers, before: Pixels, now: Pixels) -> Pointers:
-    """From the frame whose guide is `before` to its neighbour, which may be earlier or later."""
-    if np.array_equal(before, now):
+def advanced(key: Keyframe, last: Pointers, now: Pixels) -> Pointers:
+    """To the neighbouring frame with that guide, which may be earlier or later."""
+    if np.array_equal(last.guide, now):
         return last
-    motion = motion_between(_grey(now), _anchored(last, before))
+    motion = motion_between(_grey(now), _anchored(last))
     steps, camera = motion.flow / STRIDE, last.camera @ motion.camera
     # A blend of two distant pointers is a third place, so there the nearer one is taken.
     blend, near = (moved(last.offsets, steps, how) for how in (cv2.INTER_LINEAR, cv2.INTER_NEAREST))
     offsets = motion.flow + np.where(largest(abs(blend - near))[..., None] < 1, blend, near)
     borrowed = moved(last.borrowed, steps, cv2.INTER_NEAREST)
-    error = _error(now, _shown(key, offsets))
+    error = _error(now, _glimpsed(key, offsets))
 
     rigid = offsets_of(camera, offsets)
-    still = _error(now, moved(key.guide, enlarged(rigid), cv2.INTER_CUBIC))
+    still = _error(now, _glimpsed(key, rigid))
     was = moved(last.fixed, offsets_of(motion.camera, offsets) / STRIDE, cv2.INTER_NEAREST)
     fixed = _backdrop(was > 0, still + _OUTSIDE * _outside(rigid), error)
     offsets[fixed], error[fixed], borrowed[fixed] = rigid[fixed], still[fixed], 0
 
     wrong = (error > _WRONG) | (_outside(offsets) == 1)
-    if wrong.any():
+    if wrong.any() and last.steps % _SEARCH_EVERY == 0:
         found = _searched(key, now, offsets, wrong)
-        gain = error + _OUTSIDE * _outside(offsets) - 1.3 * _error(now, _shown(key, found))
+        gain = (
+            error
+            + _OUTSIDE * _outside(offsets)
+            - 1.3 * _error(now, _glimpsed(key, found, cv2.INTER_NEAREST))
+        )
         wrong &= gain > 0
         borrowed[wrong & (largest(abs(found - offsets)) > TORN)] = 1
         offsets[wrong] = found[wrong]
-    shown = _shown(key, offsets)
+    shown = drawn([Layer(key.footage, offsets)], 1)
     age = moved(key.wear, offsets / STRIDE) + blurred(_strain(offsets, borrowed), 1)
     return Pointers(
-        offsets, camera, fixed.astype(np.float32), borrowed, _error(now, shown), age, shown
+        offsets,
+        camera,
+        fixed.astype(np.float32),
+        borrowed,
+        _error(now, shown),
+        age,
+        now,
+        shown,
+        last.steps + 1,
     )
 
 
@@ -141,10 +166,10 @@ def forgiven(pointers: Pointers) -> Pointers:
     return replace(pointers, age=blurred(_BORROWED * pointers.borrowed, 1))
 
 
-def _anchored(last: Pointers, before: Pixels) -> Pixels:
+def _anchored(last: Pointers) -> Pixels:
     """The last frame, with its detail partly where the pointers have it. Motion from this mends
     their drift."""
-    grey = _grey(before)
+    grey = _grey(last.guide)
     gap = cv2.subtract(_grey(last.shown), grey, dtype=cv2.CV_32F)
     pull = _PULL * ramp(grown(last.error), WORN, FRESH) * (1 - last.borrowed)
     return cv2.add(grey, (gap - cv2.blur(gap, (9, 9))) * enlarged(pull), dtype=cv2.CV_8U)
@@ -174,8 +199,17 @@ def _searched(key: Keyframe, now: Pixels, offsets: Pixels, wrong: Pixels) -> Pix
     return found
 
 
-def _shown(key: Keyframe, offsets: Pixels) -> Pixels:
-    return drawn([Layer(key.guide, offsets)], 1)
+def _glimpsed(key: Keyframe, offsets: Pixels, method: int = cv2.INTER_LINEAR) -> Pixels:
+    """Its guide through them, quickly, with no care for tears."""
+    factor = key.footage.factor
+    places = cv2.resize(offsets, None, fx=STRIDE, fy=STRIDE, interpolation=method)
+    return key.footage.at(cv2.scaleAdd(places, factor, _homes(places.shape[:2], factor)))
+
+
+@lru_cache(4)
+def _homes(size: Size, factor: int) -> Pixels:
+    down, across = (factor * np.arange(n, dtype=np.float32) + factor // 2 for n in size)
+    return np.dstack(np.meshgrid(across, down))
 
 
 def _error(now: Pixels, shown: Pixels) -> Pixels:

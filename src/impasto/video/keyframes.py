@@ -15,15 +15,16 @@ from impasto.pipeline import Pipeline, Sketch, compose, composite, see, sketch_o
 from impasto.prepared import Prepared
 from impasto.progress import ignore
 from impasto.video.carry import FRESH, WORN, Keyframe
+from impasto.video.draw import Layer, Texture, drawn
 from impasto.video.footage import Frame
-from impasto.video.grid import Grid, Pixels, blurred, by_cell, centres, drawn, grown, mixed, ramp
-from impasto.video.render import layers, light_of, missing
+from impasto.video.grid import Grid, Pixels, blurred, by_cell, centres, grown, mixed, ramp
+from impasto.video.render import light_of, missing
 from impasto.video.track import Carried
 
 LONGEST_WAIT = Fraction(2)
 _SHORTEST_WAIT = Fraction(1, 3)
 # The share of a frame that may wear out; and how much is worth a keyframe when the wait is over.
-_TOO_WORN, _WORTH_PAINTING = 0.22, 0.06
+_TOO_WORN, _WORTH_PAINTING = 0.3, 0.1
 # How much more these matter than the rest.
 _WEIGHTS = {"face": 20, "animal": 3, "subject": 1.5}
 # Earlier in a fade, a frame is too much rounding error to paint from.
@@ -32,6 +33,8 @@ _BRIGHT_ENOUGH = 0.6
 _RESAMPLED = 0.7
 # The carried picture's share of the underpainting where it has worn out.
 _WORN_SHARE = 0.3
+# Of the shot's colours. With all of them, errors would add up from one keyframe to the next.
+_KEPT_COLOUR = 0.8
 
 
 def is_due(frame: Frame, past: Carried | None, waited: Fraction, too_worn: float) -> bool:
@@ -48,7 +51,7 @@ def is_due(frame: Frame, past: Carried | None, waited: Fraction, too_worn: float
 
 def whole_keyframe(frame: Frame, paint: Pixels) -> Keyframe:
     ones = np.ones(frame.grid.cells, np.float32)
-    return Keyframe(frame.guide, paint, frame.grid.guide(paint), ones, ones, 0 * ones)
+    return Keyframe(frame.guide, paint, _tint(frame.guide, paint, frame.grid), ones, ones, 0 * ones)
 
 
 @dataclass
@@ -77,6 +80,11 @@ class Painted:
         return replace(key, weights=_weights(photo, frame.grid))
 
 
+def _tint(guide: Pixels, paint: Pixels, grid: Grid) -> Pixels:
+    painted, footage = (by_cell(x).astype(np.float32) for x in (grid.guide(paint), guide))
+    return np.asarray(np.atleast_3d(painted) - footage)
+
+
 def _renewed(frame: Frame, past: Carried, photo: Photo, style: Prepared) -> Keyframe:
     """The carried paint where it is good, and new paint that goes on from it elsewhere."""
     grid, pointers = frame.grid, past.pointers
@@ -86,16 +94,20 @@ def _renewed(frame: Frame, past: Carried, photo: Photo, style: Prepared) -> Keyf
     if np.average(worn, weights=face + 1e-9) > 0.3:
         worn = np.maximum(worn, face)
     renewed = blurred(grown((worn > 0.4).astype(np.float32)), 0.7)
-    carried = drawn(layers([past], lambda key: key.paint), grid.zoom, cv2.INTER_LANCZOS4)
-    lit = grid.guide(carried) + light_of(missing([past], frame.guide))
+    carried = drawn([Layer(Texture(past.key.paint), pointers.offsets)], grid.zoom)
+    lit = grid.guide(carried) + light_of(missing([past]))
     trust = ramp(pointers.wear, 1.5 * WORN, FRESH)
     start = _sketch(photo, style, _tensor(lit / 255, grid), _tensor(trust, grid), renewed, grid)
     fresh = composite(photo, [start], [], ignore).pixels
-    fresh = cv2.add(fresh, grid.enlarged(_shift(frame, lit, fresh, trust)), dtype=cv2.CV_8U)
+    # A face has its own tones in any keyframe.
+    shift = _KEPT_COLOUR * (1 - face[..., None]) * _shift(frame, lit, fresh, trust)
+    fresh = cv2.add(fresh, grid.enlarged(shift), dtype=cv2.CV_8U)
     paint = mixed(carried, fresh, grid.enlarged(renewed))
     guide = mixed(pointers.shown, frame.guide, cv2.resize(renewed, frame.guide.shape[1::-1]))
     wear = (1 - renewed) * (pointers.age + _RESAMPLED * pointers.offsets.any(2))
-    return Keyframe(guide, paint, grid.guide(paint), renewed, renewed, wear.astype(np.float32))
+    return Keyframe(
+        guide, paint, _tint(guide, paint, grid), renewed, renewed, wear.astype(np.float32)
+    )
 
 
 def _sketch(

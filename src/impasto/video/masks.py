@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import repeat
 
-import cv2
 import numpy as np
 from PIL import Image, ImageChops
 
@@ -19,8 +18,8 @@ from impasto.scene.matting import small_copy
 from impasto.scene.tokens import tokens_of
 from impasto.selections import masks_for, named
 from impasto.video.carry import Keyframe
+from impasto.video.draw import drawn
 from impasto.video.footage import Footage, Frame
-from impasto.video.grid import drawn
 from impasto.video.keyframes import is_due, whole_keyframe
 from impasto.video.render import layers
 from impasto.video.track import Carried, track
@@ -70,8 +69,8 @@ def _carried(name: MaskName, footage: Footage, runtime: Runtime) -> Iterator[Ima
     grid = footage.grid
     for shown in track(footage, _Found(name, runtime)):
         if shown:
-            masks = layers(shown, lambda key: key.paint)
-            yield Image.fromarray(drawn(masks, grid.zoom, cv2.INTER_LINEAR))
+            masks = layers(shown, lambda key: key.texture)
+            yield Image.fromarray(drawn(masks, grid.zoom))
         else:
             yield Image.new("L", grid.size[::-1])
 

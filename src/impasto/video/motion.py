@@ -26,7 +26,7 @@ def motion_between(now: Pixels, other: Pixels) -> Motion:
     """Of two grey guides."""
     finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     finder.setFinestScale(1)
-    finder.setVariationalRefinementIterations(2)
+    finder.setVariationalRefinementIterations(1)
     flow = by_cell(finder.calc(now, other, None))  # type: ignore[call-overload]
     camera = _camera(flow)
     rigid = offsets_of(camera, flow)

@@ -12,6 +12,7 @@ from impasto.media.clips.frames import Clip
 from impasto.media.clips.spans import TimeSpan
 from impasto.media.pictures.read import Picture, Source, read_picture
 from impasto.size import Size, spelled
+from impasto.video.ahead import Checkpoint
 from impasto.video.carry import WORN, Keyframe, forgiven
 from impasto.video.footage import Footage, Frame, Moment
 from impasto.video.grid import Pixels, ramp
@@ -56,9 +57,9 @@ class Own:
                     "give it one, or give a style"
                 )
 
-    def carried(self) -> Iterator[list[Carried]]:
+    def carried(self, checkpoint: Checkpoint) -> Iterator[list[Carried]]:
         """For each frame that is wanted."""
-        return islice(track(self._footage, self), self._first, None)
+        return islice(track(self._footage, self, checkpoint), self._first, None)
 
     def awaited(self, frame: Frame, waited: Fraction) -> bool:
         now = frame.moment

@@ -1,6 +1,6 @@
 """A clip's frames in order: paint from keyframes, laid on the footage, and faded as it is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from itertools import repeat, zip_longest
 
 import numpy as np
@@ -13,6 +13,7 @@ from impasto.options.painting import FileOptions
 from impasto.photo import Photo
 from impasto.pipeline import Pipeline
 from impasto.runtime.context import Runtime
+from impasto.video.ahead import Checkpoint, ahead
 from impasto.video.footage import Footage, Frame
 from impasto.video.grid import Pixels
 from impasto.video.keyframes import Painted
@@ -21,14 +22,18 @@ from impasto.video.own import Own, laid_over
 from impasto.video.render import rendered
 from impasto.video.track import Carried, track
 
+# The frames that the tracking may be ahead: enough to be drawn while a keyframe is painted.
+_LEAD = 32
+
 
 class ClipPainter:
-    """To be called with each of the footage's pictures in turn. Without a pipeline, it only
-    carries the user's `own` keyframes."""
+    """To be called with each of the footage's first so many `frames` in turn, and then closed.
+    Without a pipeline, it only carries the user's `own` keyframes."""
 
     def __init__(
         self,
         footage: Footage,
+        frames: int,
         options: FileOptions,
         pipeline: Pipeline | None,
         masks: Sequence[Source] = (),
@@ -37,18 +42,27 @@ class ClipPainter:
         self._grid, self._options, self._moments = footage.grid, options, iter(footage.moments)
         self._runtime = pipeline.runtime if pipeline else Runtime.of(options)
         self._masks = clip_masks(masks, footage, options, self._runtime)
-        self._own: Iterator[list[Carried]] = own.carried() if own else repeat([])
-        self._styles: list[Iterator[list[Carried]]] = [
-            track(footage, Painted(pipeline, len(masks), number)) if pipeline else repeat([])
-            for number in range(max(1, len(masks)))
-        ]
+
+        def tracked(checkpoint: Checkpoint) -> Generator[list[list[Carried]], None, None]:
+            styles = [
+                track(footage, Painted(pipeline, len(masks), n), checkpoint)
+                if pipeline
+                else repeat([])
+                for n in range(max(1, len(masks)))
+            ]
+            for above in own.carried(checkpoint) if own else repeat([]):
+                yield [laid_over(next(style), above) for style in styles]
+
+        self._styles = ahead(tracked, frames, _LEAD)
+
+    def close(self) -> None:
+        self._styles.close()
 
     def __call__(self, picture: Picture) -> Picture:
         frame = Frame(next(self._moments), picture, self._grid)
         if not self._options["strength"]:
             return frame.faded
-        own, masks, fade = next(self._own), next(self._masks), frame.moment.fade
-        styles = [laid_over(next(style), own) for style in self._styles]
+        styles, masks, fade = next(self._styles), next(self._masks), frame.moment.fade
         if fade.empty or not styles[0]:
             return frame.faded
         pixels = self._laid([rendered(shown, frame) for shown in styles], frame, masks)

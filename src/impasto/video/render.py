@@ -6,19 +6,9 @@ import cv2
 import numpy as np
 
 from impasto.video.carry import Keyframe
+from impasto.video.draw import Layer, Texture, drawn
 from impasto.video.footage import Frame
-from impasto.video.grid import (
-    Layer,
-    Pixels,
-    blurred,
-    by_cell,
-    drawn,
-    enlarged,
-    grown,
-    largest,
-    mixed,
-    ramp,
-)
+from impasto.video.grid import Pixels, blurred, by_cell, enlarged, grown, largest, mixed, ramp
 from impasto.video.track import Carried
 
 # In 8-bit levels. A broad change below the first is noise. Detail that the paint misses is added
@@ -27,34 +17,36 @@ _NOISE, _MISSED, _FALSE = 1.5, (6, 24), (30, 70)
 _MOST_FOOTAGE = 0.9
 
 
-def layers(shown: Sequence[Carried], part: Callable[[Keyframe], Pixels]) -> list[Layer]:
+def layers(shown: Sequence[Carried], part: Callable[[Keyframe], Texture]) -> list[Layer]:
     return [Layer(part(one.key), one.pointers.offsets, one.share) for one in shown]
 
 
 def rendered(shown: Sequence[Carried], frame: Frame) -> Pixels:
-    grid, gap = frame.grid, missing(shown, frame.guide)
-    paint = drawn(layers(shown, lambda key: key.paint), grid.zoom)
+    grid, gap = frame.grid, missing(shown)
+    paint = drawn(layers(shown, lambda key: key.texture), grid.zoom)
     size = blurred(largest(abs(gap)), 0.8)
     light = light_of(gap)
-    change = cv2.blendLinear(light, gap, 1 - (share := ramp(size, *_MISSED)), share)
-    if abs(change).max() < 0.5:
+    change = mixed(light, gap, ramp(size, *_MISSED))
+    if cv2.norm(change, cv2.NORM_INF) < 0.5:
         return paint
     paint = _added(paint, grid.enlarged(_as_bytes(change)))
     false = blurred(grown(_MOST_FOOTAGE * ramp(size, *_FALSE)), 0.8)
     if false.max() > 0.05:
-        tones = drawn(layers(shown, lambda key: key.small), 1, cv2.INTER_LINEAR)
-        tint = by_cell(cv2.subtract(tones, frame.guide, dtype=cv2.CV_32F) + gap)
+        tint = shown[0].pointers.taken(shown[0].key.tint)
+        for one in shown[1:]:
+            assert one.share is not None
+            tint = mixed(tint, one.pointers.taken(one.key.tint), one.share)
         _put_footage(paint, frame, enlarged(_as_bytes(blurred(tint, 2))), false)
     return paint
 
 
-def missing(shown: Sequence[Carried], guide: Pixels) -> Pixels:
+def missing(shown: Sequence[Carried]) -> Pixels:
     """The guide, less the footage that the paint shows."""
     footage = shown[0].pointers.shown
     for one in shown[1:]:
         assert one.share is not None
         footage = mixed(footage, one.pointers.shown, enlarged(one.share))
-    return cv2.subtract(guide, footage, dtype=cv2.CV_32F)
+    return cv2.subtract(shown[0].pointers.guide, footage, dtype=cv2.CV_32F)
 
 
 def light_of(gap: Pixels) -> Pixels:
@@ -77,13 +69,17 @@ def _put_footage(paint: Pixels, frame: Frame, tint: Pixels, share: Pixels) -> No
         box = np.s_[zoom * top : zoom * (top + down), zoom * left : zoom * (left + across)]
         rows, columns = paint[box].shape[:2]
         own, weight = (enlarged(x[small], zoom)[:rows, :columns] for x in (tint, share))
-        paint[box] = mixed(paint[box], _added(frame.pixels[box], own), weight)
+        footage = frame.picture.rgb.crop(
+            (zoom * left, zoom * top, zoom * left + columns, zoom * top + rows)
+        )
+        paint[box] = mixed(paint[box], _added(np.asarray(footage), own), weight)
         share[small] = 0  # Boxes may overlap.
 
 
 def _as_bytes(change: Pixels) -> Pixels:
-    return np.asarray(np.clip(change + 128.5, 0, 255), np.uint8)
+    return cv2.addWeighted(change, 1, change, 0, 128, dtype=cv2.CV_8U)
 
 
 def _added(picture: Pixels, change: Pixels) -> Pixels:
-    return cv2.addWeighted(picture, 1, change, 1, -128)
+    """In the change's own memory."""
+    return cv2.addWeighted(picture, 1, change, 1, -128, change)

@@ -4,13 +4,14 @@ So whatever comes into view is in real paint from the start. Each place changes 
 other at its own time and within a few frames, since all at once would pop, and slowly would blur.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Protocol
 
 import numpy as np
 
+from impasto.video.ahead import Checkpoint
 from impasto.video.carry import Keyframe, Pointers, advanced
 from impasto.video.footage import Frame
 from impasto.video.grid import Pixels, blurred, ramp
@@ -42,12 +43,15 @@ class Keyframes(Protocol):
         """Whether the frames so far should go on waiting."""
 
 
-def track(frames: Iterable[Frame], keyframes: Keyframes) -> Iterator[list[Carried]]:
+def track(
+    frames: Iterable[Frame], keyframes: Keyframes, checkpoint: Checkpoint = lambda: None
+) -> Generator[list[Carried], None, None]:
     """For each frame, what it shows. This reads ahead, as far as the next keyframe."""
     past: Carried | None = None
-    before, since = np.empty(0), None
+    since = None
     with spool() as waiting:
         for frame in frames:
+            checkpoint()
             moment, key = frame.moment, None
             since = moment.time if since is None else since
             if moment.fade.empty:
@@ -56,46 +60,53 @@ def track(frames: Iterable[Frame], keyframes: Keyframes) -> Iterator[list[Carrie
                     continue
             else:
                 if past:
-                    past = Carried(past.key, advanced(past.key, past.pointers, before, frame.guide))
-                key, before = keyframes.at(frame, past, moment.time - since), frame.guide
+                    past = Carried(past.key, advanced(past.key, past.pointers, frame.guide))
+                key = keyframes.at(frame, past, moment.time - since)
                 if not key:
-                    waiting.append((frame.guide, past and past.pointers))
+                    waiting.append(past.pointers if past else frame.guide)
                     if not moment.closes_shot and keyframes.awaited(frame, moment.time - since):
                         continue
             coming = Carried(key, Pointers.at(key, frame.guide)) if key else None
             yield from _between(
-                waiting, past.key if past else None, coming, before, keyframes.gradual
+                waiting, past.key if past else None, coming, keyframes.gradual, checkpoint
             )
             if coming:
                 yield [coming]
             past, since = None if moment.closes_shot else coming or past, None
             waiting.clear()
-        yield from _between(waiting, past.key if past else None, None, before, keyframes.gradual)
+        yield from _between(
+            waiting, past.key if past else None, None, keyframes.gradual, checkpoint
+        )
 
 
 def _between(
-    waiting: Spool, past: Keyframe | None, coming: Carried | None, guide: Pixels, gradual: bool
+    waiting: Spool,
+    past: Keyframe | None,
+    coming: Carried | None,
+    gradual: bool,
+    checkpoint: Checkpoint,
 ) -> Iterator[list[Carried]]:
-    """`guide` is that of the coming keyframe's frame."""
+    """`waiting` holds each frame's pointers into the past keyframe, or else its guide."""
     count = len(waiting)
     with spool() as backwards:
         if coming:
             pointers, turns = coming.pointers, _turns(coming.key, gradual)
             for index in reversed(range(count)):
-                if found := waiting[index]:
-                    pointers, guide = advanced(coming.key, pointers, guide, found[0]), found[0]
+                checkpoint()
+                if (found := waiting[index]) is not None:
+                    pointers = advanced(coming.key, pointers, found.guide if past else found)
                 backwards.append(pointers)
         for index in range(count):
-            if not (found := waiting[index]):
+            if (found := waiting[index]) is None:
                 yield []
                 continue
-            shown = [Carried(past, found[1])] if past else []
+            shown = [Carried(past, found)] if past else []
             if coming:
                 pointers, share = backwards[count - 1 - index], None
                 if past:
                     pace = 1 if gradual else max(2, (count + 1) / _CHANGE_FRAMES)
                     due = pace * ((index + 1) / (count + 1) - pointers.taken(turns))
-                    share = _share(found[1].wear - pointers.wear, due)
+                    share = _share(found.wear - pointers.wear, due)
                 shown.append(Carried(coming.key, pointers, share))
             yield shown
 
@@ -107,7 +118,7 @@ def _turns(key: Keyframe, gradual: bool) -> Pixels:
         return np.full_like(key.wear, 0.5)
     noise = blurred(np.random.default_rng(0).standard_normal(key.wear.shape, np.float32), 3)
     turns = 0.25 + 0.5 * ramp(noise / noise.std(), -1.5, 1.5)
-    return np.asarray(turns + 0.6 * ramp(key.renewed, 0.05, 0))
+    return np.asarray(turns + 2 * ramp(key.renewed, 0.05, 0))
 
 
 def _share(gain: Pixels, due: Pixels) -> Pixels:

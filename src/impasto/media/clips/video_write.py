@@ -42,7 +42,7 @@ class Container:
     settings: dict[str, str] = field(default_factory=dict)
 
 
-_H264 = Codec("H.264", "libx264", "yuv420p", {"crf": "20", "preset": "veryfast"}, even_sides=True)
+_H264 = Codec("H.264", "libx264", "yuv420p", {"crf": "20", "preset": "superfast"}, even_sides=True)
 _VP9_SETTINGS = {"crf": "28", "b": "0", "deadline": "realtime", "cpu-used": "7"}
 _VP9 = Codec("VP9", "libvpx-vp9", "yuv420p", _VP9_SETTINGS)
 _VP9_ALPHA = Codec("VP9", "libvpx-vp9", "yuva420p", _VP9_SETTINGS)
