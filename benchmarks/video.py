@@ -1,25 +1,24 @@
-"""Flicker against painting each frame alone.
+"""Flicker, on average and at its worst single step, where a pop would show.
 
-Flicker is the mean difference between a painted frame and the last one moved along the source's
-motion, before encoding. It is taken on a clip, and on a pan whose motion is known exactly.
+A step is the mean difference between a painted frame and the last one moved along the source's
+motion, before encoding. It is taken on a clip, and on a pan whose motion is known exactly. This
+uses only the public interface, so it also measures earlier releases.
 """
 
 import argparse
+import tempfile
 from itertools import islice, pairwise
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 from measure import PAINTING, PHOTO, describe_machine
-from PIL import Image
+from PIL import Image, ImageOps, ImageSequence
 
 import impasto
-from impasto.jobs.frame_painter import FramePainter
-from impasto.jobs.spec import JobSpec
-from impasto.media.clips.video_read import open_clip
-from impasto.media.pictures.read import Picture
-from impasto.options.painting import parse_options
 
+FRAME_MS = 40
 PAN = (2.6, 0.9)
 
 
@@ -36,31 +35,47 @@ def estimated_flow(before, now):
     return flow * (gain > 0.5)[..., None]
 
 
-def report_flicker(name, frames, flows):
-    steady = FramePainter(JobSpec([PAINTING], parse_options({"patches": False})).prepare())
-    painter = impasto.prepare(PAINTING, patches=False)
-    alone = [np.asarray(painter(frame)) for frame in frames]
-    steadied = [steady(Picture(Image.fromarray(frame))) for frame in frames]
-    explained = [gap(b, a, flow) < 8 for (a, b), flow in zip(pairwise(frames), flows, strict=True)]
+def painted(frames, style, patches):
+    """Through animated PNGs, which lose nothing, but merge frames that are equal."""
+    with tempfile.TemporaryDirectory() as folder:
+        source, (first, *rest) = Path(folder, "in.apng"), map(Image.fromarray, frames)
+        first.save(source, save_all=True, append_images=rest, duration=FRAME_MS, compress_level=1)
+        path = impasto.paint_video(source, style, Path(folder, "out.apng"), patches=patches)
+        with Image.open(path) as result:
+            return [
+                np.asarray(frame.convert("RGB"))
+                for frame in ImageSequence.Iterator(result)
+                for _ in range(round(frame.info["duration"] / FRAME_MS))
+            ]
 
-    def flicker(clip):
-        steps = zip(pairwise(clip), flows, explained, strict=True)
-        return np.mean([gap(b, a, flow)[where].mean() for (a, b), flow, where in steps])
 
-    each, ours = flicker(alone), flicker(steadied)
-    print(f"Flicker on {name}: alone {each:.2f} levels, steadied {ours:.2f} ({ours / each:.2f}×)")
+def report_flicker(name, frames, flows, arguments):
+    results = pairwise(painted(frames, arguments.style, arguments.patches))
+    steps = [
+        gap(now, before, flow)[gap(b, a, flow) < 8].mean()
+        for (a, b), (before, now), flow in zip(pairwise(frames), results, flows, strict=True)
+    ]
+    print(
+        f"Flicker on {name}: mean {np.mean(steps):.2f} levels, "
+        f"worst {max(steps):.2f} at frame {np.argmax(steps) + 1}"
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clip", type=Path)
-    parser.add_argument("--frames", type=int, default=30, help="for the flicker")
+    parser.add_argument("--frames", type=int, default=48, help="of the clip, and of the pan")
+    parser.add_argument("--style", default=PAINTING)
+    parser.add_argument("--no-patches", dest="patches", action="store_false", default=None)
     arguments = parser.parse_args()
     describe_machine()
-    with open_clip(arguments.clip) as clip:
-        frames = [np.asarray(picture.rgb) for picture in islice(clip.pictures(), arguments.frames)]
-    report_flicker("the clip", frames, [estimated_flow(*pair) for pair in pairwise(frames)])
-    photo = Image.open(PHOTO)
-    corners = [np.multiply(PAN, n) for n in range(30)]
+    with av.open(arguments.clip) as clip:
+        decoded = islice(clip.decode(video=0), arguments.frames)
+        frames = [frame.to_ndarray(format="rgb24") for frame in decoded]
+    flows = [estimated_flow(*pair) for pair in pairwise(frames)]
+    report_flicker("the clip", frames, flows, arguments)
+    corners = [np.multiply(PAN, n) for n in range(arguments.frames)]
+    photo = ImageOps.cover(Image.open(PHOTO), tuple((corners[-1] + (481, 271)).astype(int)))
     pan = [np.asarray(photo.resize((480, 270), box=(x, y, x + 480, y + 270))) for x, y in corners]
-    report_flicker("a pan", pan, [np.full((270, 480, 2), PAN, np.float32)] * 29)
+    flows = [np.full((270, 480, 2), PAN, np.float32)] * (len(pan) - 1)
+    report_flicker("a pan", pan, flows, arguments)

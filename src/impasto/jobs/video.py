@@ -85,4 +85,6 @@ def _painter(
     if own and not spec.styles:
         own.check_shots(frames)
     pipeline = job.pipeline or (spec.prepare(on_progress) if spec.styles else None)
-    return ClipPainter(footage, frames, spec.options, pipeline, spec.masks, own)
+    return ClipPainter(
+        own.wanted if own else footage, frames, spec.options, pipeline, spec.masks, own
+    )

@@ -35,6 +35,8 @@ from impasto.video.motion import STILL, motion_between, offsets_of
 # Footage is matched with footage, so colour and contrast count as they are.
 _SEARCH = Settings(stride=STRIDE, sweeps=1, colour=1, contrast=1, occupancy=0.03, keys=256, block=2)
 _SEARCH_EVERY = 4
+# With this share of backdrop, a quicker look at the motion will do.
+_CALM = 0.4
 # Errors and wear are in 8-bit levels.
 FRESH, WORN = 7.0, 14.0
 """Paint ceases to be good between these."""
@@ -72,13 +74,17 @@ class Keyframe:
         return Texture.of(self.guide)
 
     @cached_property
-    def source(self) -> Source:
-        """Paint that its footage does not account for, such as a drawn sun, is not lent."""
+    def peculiar(self) -> Pixels:
+        """1 on paint that its footage does not account for, such as a drawn sun. It is not lent."""
         footage = np.dstack([by_cell(self.guide), np.ones_like(self.wear)]).reshape(-1, 4)
-        paint = self.tint.reshape(len(footage), -1)
-        odd = np.abs(paint - footage @ np.linalg.lstsq(footage, paint)[0]).max(1)
-        usual = grown(odd.reshape(self.wear.shape)) < 4 * np.median(odd) + 10
-        return Source(_tensor(self.guide), torch.from_numpy(usual).float()[None, None], _SEARCH)
+        tint = self.tint.reshape(len(footage), -1)
+        odd = np.abs(tint - footage @ np.linalg.lstsq(footage, tint)[0]).max(1)
+        return np.asarray(grown(odd.reshape(self.wear.shape)) > 4 * np.median(odd) + 25, np.float32)
+
+    @cached_property
+    def source(self) -> Source:
+        lent = torch.from_numpy(1 - grown(self.peculiar))
+        return Source(_tensor(self.guide), lent[None, None], _SEARCH)
 
 
 @dataclass(frozen=True)
@@ -121,28 +127,30 @@ def advanced(key: Keyframe, last: Pointers, now: Pixels) -> Pointers:
     """To the neighbouring frame with that guide, which may be earlier or later."""
     if np.array_equal(last.guide, now):
         return last
-    motion = motion_between(_grey(now), _anchored(last))
+    motion = motion_between(_grey(now), _anchored(last), last.fixed.mean() < _CALM)
     steps, camera = motion.flow / STRIDE, last.camera @ motion.camera
     # A blend of two distant pointers is a third place, so there the nearer one is taken.
     blend, near = (moved(last.offsets, steps, how) for how in (cv2.INTER_LINEAR, cv2.INTER_NEAREST))
     offsets = motion.flow + np.where(largest(abs(blend - near))[..., None] < 1, blend, near)
     borrowed = moved(last.borrowed, steps, cv2.INTER_NEAREST)
+    # A few cells that go their own way have caught on something that passed.
+    usual = cv2.merge([cv2.medianBlur(axis, 5) for axis in cv2.split(offsets)])
+    stray = (largest(abs(offsets - usual)) > TORN) & (grown(borrowed, 2) == 0)
+    offsets[stray] = usual[stray]
     error = _error(now, _glimpsed(key, offsets))
+    error += _WRONG * borrowed * moved(key.peculiar, offsets / STRIDE)
 
     rigid = offsets_of(camera, offsets)
     still = _error(now, _glimpsed(key, rigid))
     was = moved(last.fixed, offsets_of(motion.camera, offsets) / STRIDE, cv2.INTER_NEAREST)
     fixed = _backdrop(was > 0, still + _OUTSIDE * _outside(rigid), error)
-    offsets[fixed], error[fixed], borrowed[fixed] = rigid[fixed], still[fixed], 0
+    for own, backdrop in ((offsets, rigid), (error, still), (borrowed, 0 * borrowed)):
+        cv2.copyTo(backdrop, fixed.view(np.uint8), own)
 
-    wrong = (error > _WRONG) | (_outside(offsets) == 1)
+    wrong = (error > np.minimum(_WRONG, FRESH + grown(motion.detail))) | (_outside(offsets) == 1)
     if wrong.any() and last.steps % _SEARCH_EVERY == 0:
         found = _searched(key, now, offsets, wrong)
-        gain = (
-            error
-            + _OUTSIDE * _outside(offsets)
-            - 1.3 * _error(now, _glimpsed(key, found, cv2.INTER_NEAREST))
-        )
+        gain = error + _OUTSIDE * _outside(offsets) - 1.3 * _error(now, _glimpsed(key, found))
         wrong &= gain > 0
         borrowed[wrong & (largest(abs(found - offsets)) > TORN)] = 1
         offsets[wrong] = found[wrong]
@@ -179,8 +187,11 @@ def _backdrop(was: Pixels, still: Pixels, moving: Pixels) -> Pixels:
     """Which cells the camera's motion explains. Flow is guesswork on a plain wall, and whoever
     crosses it would drag its paint along. So it spreads back over what has been uncovered."""
     saved = cv2.blur(np.clip(still - moving, -2, 2 * _OWN_MOTION), (3, 3))
-    plain = (still < _SAME) & (still < moving + _OWN_MOTION / 2)
-    fixed = (was & (saved < _OWN_MOTION) & (still < _WRONG)) | (plain & (was | (saved < -1)))
+    noise = float(np.median(still[was])) if was.any() else _SAME
+    plain = (still < min(_SAME, 1 + 2 * noise)) & (still < moving + _OWN_MOTION / 2)
+    fixed = (was & (saved < np.minimum(_OWN_MOTION, 0.25 + moving / 8)) & (still < _WRONG)) | (
+        plain & (was | ((saved < -1) & (grown(still) < _SAME)))
+    )
     for _ in range(4):
         fixed |= plain & (cv2.blur(fixed.astype(np.float32), (3, 3)) > 0.3)
     return np.asarray(fixed)
@@ -199,10 +210,13 @@ def _searched(key: Keyframe, now: Pixels, offsets: Pixels, wrong: Pixels) -> Pix
     return found
 
 
-def _glimpsed(key: Keyframe, offsets: Pixels, method: int = cv2.INTER_LINEAR) -> Pixels:
-    """Its guide through them, quickly, with no care for tears."""
-    factor = key.footage.factor
-    places = cv2.resize(offsets, None, fx=STRIDE, fy=STRIDE, interpolation=method)
+def _glimpsed(key: Keyframe, offsets: Pixels) -> Pixels:
+    """Its guide through them, quickly: the pieces at a tear do not fade into each other."""
+    factor, places = key.footage.factor, enlarged(offsets)
+    torn = largest(cv2.morphologyEx(offsets, cv2.MORPH_GRADIENT, np.ones((3, 3)))) > 2 * TORN
+    if torn.any():
+        pieces, where = (enlarged(x, sharply=True) for x in (offsets, torn.view(np.uint8)))
+        cv2.copyTo(pieces, where, places)
     return key.footage.at(cv2.scaleAdd(places, factor, _homes(places.shape[:2], factor)))
 
 
@@ -217,7 +231,7 @@ def _error(now: Pixels, shown: Pixels) -> Pixels:
     gap = cv2.subtract(now, shown, dtype=cv2.CV_32F)
     mean = by_cell(gap)
     light = (1 - _LIGHT) * np.clip(cv2.blur(mean, (5, 5)), -_WRONG, _WRONG)
-    squares = by_cell(gap * gap) - light * (2 * mean - light)
+    squares = by_cell(gap * gap) - np.maximum(light * (2 * mean - light), 0)
     return np.asarray(np.sqrt(np.maximum(squares @ np.full(3, 1 / 3, np.float32), 0)))
 
 

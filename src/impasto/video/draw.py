@@ -17,7 +17,7 @@ _FINE_PIXELS, _FINE_SIDE = 20_000_000, 32_766
 
 @dataclass(frozen=True)
 class Texture:
-    """A picture to be sampled between its pixels. The nearest pixel of a cubic enlargement is
+    """A picture to be sampled between its pixels. The nearest pixel of a smooth enlargement is
     nearly the same as a cubic sample, and ten times as quick."""
 
     pixels: Pixels
@@ -29,7 +29,9 @@ class Texture:
         height, width = picture.shape[:2]
         room = min((_FINE_PIXELS / height / width) ** 0.5, _FINE_SIDE / max(height, width))
         factor = next((n for n in (7, 5, 3) if n <= room), 1)
-        fine = cv2.resize(picture, None, fx=factor, fy=factor, interpolation=cv2.INTER_CUBIC)
+        # A small picture has sharper detail, which would shimmer under the quicker filter.
+        method = cv2.INTER_LANCZOS4 if factor > 3 else cv2.INTER_CUBIC
+        fine = cv2.resize(picture, None, fx=factor, fy=factor, interpolation=method)
         return Texture(fine, factor)
 
     def at(self, places: Pixels) -> Pixels:

@@ -16,6 +16,9 @@ from impasto.video.grid import Pixels
 
 # A shot's key is its first frame with this share of the most contrast in the seconds that follow.
 KEY_SECONDS, _KEY_CONTRAST = 2, 0.9
+# A fade ceases to be one between these gains. Any shot varies by so much, and paint takes that on.
+_SLIGHT = 0.92, 0.96
+_FAINT = 0.05
 # Frames that correlate less than this have a cut between them.
 _SAME_SCENE = 0.5
 # A pixel ceases to be backdrop between these distances from black or white, in 8-bit levels.
@@ -35,7 +38,7 @@ class Fade:
     blank: float = 0.0
     """How far the pixels that show only the backdrop stay unpainted."""
     empty: bool = False
-    """Whether it shows nothing else."""
+    """Whether it shows too little of the picture to paint or to follow."""
     shot: int = 0
 
     def undo(self, faded: Pixels) -> Pixels:
@@ -77,7 +80,9 @@ class _Tones:
             (abs(now - backdrop) + 1) / (abs(full - backdrop) + 1)
             for now, full in ((self.mean, key.mean), far)
         )
-        return Fade(min(1.0, float(gain)), backdrop, self.blank, self.empty, shot)
+        empty = self.empty or bool(gain < _FAINT)
+        gain = np.interp(gain, (0, *_SLIGHT), (0, _SLIGHT[0], 1))
+        return Fade(float(gain), backdrop, self.blank, empty, shot)
 
 
 def find_fades(thumbnails: Iterable[Timed[Pixels]]) -> list[Timed[Fade]]:

@@ -53,8 +53,9 @@ def _padded(picture: Pixels, below: int, right: int) -> Pixels:
     return cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_REPLICATE)
 
 
-def enlarged(values: Pixels, factor: int = STRIDE) -> Pixels:
-    return cv2.resize(values, None, fx=factor, fy=factor)
+def enlarged(values: Pixels, factor: int = STRIDE, sharply: bool = False) -> Pixels:
+    method = cv2.INTER_NEAREST if sharply else cv2.INTER_LINEAR
+    return cv2.resize(values, None, fx=factor, fy=factor, interpolation=method)
 
 
 def by_cell(values: Pixels) -> Pixels:

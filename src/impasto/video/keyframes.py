@@ -17,7 +17,7 @@ from impasto.progress import ignore
 from impasto.video.carry import FRESH, WORN, Keyframe
 from impasto.video.draw import Layer, Texture, drawn
 from impasto.video.footage import Frame
-from impasto.video.grid import Grid, Pixels, blurred, by_cell, centres, grown, mixed, ramp
+from impasto.video.grid import STRIDE, Grid, Pixels, blurred, by_cell, centres, grown, mixed, ramp
 from impasto.video.render import light_of, missing
 from impasto.video.track import Carried
 
@@ -27,8 +27,8 @@ _SHORTEST_WAIT = Fraction(1, 3)
 _TOO_WORN, _WORTH_PAINTING = 0.3, 0.1
 # How much more these matter than the rest.
 _WEIGHTS = {"face": 20, "animal": 3, "subject": 1.5}
-# Earlier in a fade, a frame is too much rounding error to paint from.
-_BRIGHT_ENOUGH = 0.6
+# Earlier in a fade, a frame is too much rounding error to set a shot's look, or to paint from.
+_BRIGHT, _VISIBLE = 0.6, 0.25
 # Each carrying resamples the paint, so it is renewed in the end.
 _RESAMPLED = 0.7
 # The carried picture's share of the underpainting where it has worn out.
@@ -39,7 +39,7 @@ _KEPT_COLOUR = 0.8
 
 def is_due(frame: Frame, past: Carried | None, waited: Fraction, too_worn: float) -> bool:
     last = frame.moment.closes_shot or waited >= LONGEST_WAIT
-    bright = frame.moment.fade.gain >= _BRIGHT_ENOUGH
+    bright = frame.moment.fade.gain >= (_VISIBLE if past else _BRIGHT)
     if not past:
         return bright or last
     weights = past.pointers.taken(past.key.weights)
@@ -97,7 +97,9 @@ def _renewed(frame: Frame, past: Carried, photo: Photo, style: Prepared) -> Keyf
     carried = drawn([Layer(Texture(past.key.paint), pointers.offsets)], grid.zoom)
     lit = grid.guide(carried) + light_of(missing([past]))
     trust = ramp(pointers.wear, 1.5 * WORN, FRESH)
-    start = _sketch(photo, style, _tensor(lit / 255, grid), _tensor(trust, grid), renewed, grid)
+    # Marks on a face would add up from one keyframe to the next.
+    kept = trust * (1 - renewed * (1 - _WORN_SHARE * (1 - face)))
+    start = _sketch(photo, style, _tensor(lit / 255, grid), _tensor(kept, grid))
     fresh = composite(photo, [start], [], ignore).pixels
     # A face has its own tones in any keyframe.
     shift = _KEPT_COLOUR * (1 - face[..., None]) * _shift(frame, lit, fresh, trust)
@@ -110,15 +112,12 @@ def _renewed(frame: Frame, past: Carried, photo: Photo, style: Prepared) -> Keyf
     )
 
 
-def _sketch(
-    photo: Photo, style: Prepared, carried: Tensor, trust: Tensor, renewed: Pixels, grid: Grid
-) -> Sketch | Prepared:
-    """From the carried picture, as far as it is to be trusted. A method alone starts afresh."""
+def _sketch(photo: Photo, style: Prepared, carried: Tensor, share: Tensor) -> Sketch | Prepared:
+    """Its underpainting has that `share` of the carried picture. A method alone starts afresh."""
     if not style.paint:
         return style
     scene, composed = see(photo, style.paint), compose(photo, style.renderer, _unreported)
     under = scene.underpainting(composed, photo.options["likeness"])
-    share = trust * (1 - (1 - _WORN_SHARE) * _tensor(renewed, grid))
     carried, share = (resize(x.to(under), size_of(under)).clamp(0, 1) for x in (carried, share))
     return sketch_over(photo, under.lerp(carried, share), scene, style, _unreported)
 
@@ -148,7 +147,7 @@ def _weights(photo: Photo, grid: Grid) -> Pixels:
 
 def _tensor(values: Pixels, grid: Grid) -> Tensor:
     """Of a guide or a map of cells, the part that the frame covers."""
-    height, width = (4 * count for count in grid.cells)
+    height, width = (STRIDE * count for count in grid.cells)
     full = cv2.resize(values, (width, height)).reshape(height, width, -1)
     rows, columns = (-(-side // grid.zoom) for side in grid.size)
     return torch.from_numpy(full[:rows, :columns]).permute(2, 0, 1)[None]

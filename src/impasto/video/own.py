@@ -1,6 +1,6 @@
 """Keyframes of the user's own, each carried both ways through its shot."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import groupby, islice
@@ -34,23 +34,24 @@ class Own:
         around = TimeSpan(min(span.start, *times), end)
         self._footage = wanted if around == span else Footage.of(whole, around, wanted.grid)
         self._first = self._number(span.start)
-        self._pictures: dict[Moment, Source] = {}
+        self._pictures: dict[Fraction, Source] = {}
         for time, source in times.items():
             moment = self._moment(time)
             picture = _checked(source, time, whole.size_for(None, True), whole.size)
             # A file is read again when its turn comes, so that memory holds few.
-            self._pictures[moment] = source if isinstance(source, str) else picture
+            self._pictures[moment.time] = source if isinstance(source, str) else picture
+        moments = _levelled(self._footage.moments, self._pictures)
+        self._footage = replace(self._footage, moments=moments)
+        self._last = {m.fade.shot: m.time for m in moments if m.time in self._pictures}
+        pairs = zip(wanted.moments, moments[self._first :], strict=False)
+        self.wanted = replace(wanted, moments=[replace(m, fade=ours.fade) for m, ours in pairs])
+        """With its fades measured from these keyframes."""
 
     def check_shots(self, frames: int) -> None:
         """That each has a keyframe, among the first so many frames that are wanted."""
-        keyed = {moment.fade.shot for moment in self._pictures}
-        shown = (
-            moment
-            for moment in self._footage.moments[self._first :][:frames]
-            if not moment.fade.empty
-        )
+        shown = (moment for moment in self.wanted.moments[:frames] if not moment.fade.empty)
         for shot, moments in groupby(shown, lambda moment: moment.fade.shot):
-            if shot not in keyed:
+            if shot not in self._last:
                 time = np.ceil(float(next(moments).time - _ROUNDING) * 1000) / 1000
                 raise OptionError(
                     f"the shot that starts at {abs(time):.10g} s has no --keyframe; "
@@ -62,16 +63,15 @@ class Own:
         return islice(track(self._footage, self, checkpoint), self._first, None)
 
     def awaited(self, frame: Frame, waited: Fraction) -> bool:
-        now = frame.moment
-        return any(m.fade.shot == now.fade.shot and m.time > now.time for m in self._pictures)
+        return frame.moment.time < self._last.get(frame.moment.fade.shot, 0)
 
     def at(self, frame: Frame, past: Carried | None, waited: Fraction) -> Keyframe | None:
-        if (source := self._pictures.get(frame.moment)) is None:
+        if (source := self._pictures.get(frame.moment.time)) is None:
             return None
         picture = read_picture(source).resized(frame.grid.size)
         paint = frame.faded.rgb.copy()
         paint.paste(picture.rgb, picture.alpha)
-        return whole_keyframe(frame, frame.moment.fade.undo(np.asarray(paint)))
+        return whole_keyframe(frame, np.asarray(paint))
 
     def _number(self, time: Fraction) -> int:
         return max(0, sum(moment.time <= time + _ROUNDING for moment in self._footage.moments) - 1)
@@ -80,11 +80,28 @@ class Own:
         moment, name = self._footage.moments[self._number(time)], f"--keyframe {float(time):g}"
         if moment is self._footage.moments[-1] and time >= moment.end:
             raise OptionError(f"{name} is past the clip's end, at {float(moment.end):g} s")
-        if moment in self._pictures:
+        if moment.time in self._pictures:
             raise OptionError(f"{name} falls on the same frame as another")
         if moment.fade.empty:
             raise OptionError(f"{name} falls on a blank frame, which has nothing to follow")
         return moment
+
+
+def _levelled(moments: Sequence[Moment], keyed: Container[Fraction]) -> list[Moment]:
+    """A keyframe shows just as it is, so its own frame counts as not faded at all."""
+    found: list[Moment] = []
+    for _, group in groupby(moments, lambda moment: moment.fade.shot):
+        shot = list(group)
+        keys = [(float(m.time), m.fade.gain, m.fade.blank) for m in shot if m.time in keyed]
+        times, gains, blanks = zip(*keys or [(0, 1, 0)], strict=True)
+        for moment in shot:
+            fade, (gain, blank) = (
+                moment.fade,
+                (float(np.interp(float(moment.time), times, x)) for x in (gains, blanks)),
+            )
+            fade = replace(fade, gain=min(1, fade.gain / gain), blank=max(0, fade.blank - blank))
+            found.append(replace(moment, fade=fade))
+    return found
 
 
 def laid_over(under: list[Carried], own: list[Carried]) -> list[Carried]:

@@ -17,7 +17,7 @@ from impasto.video.footage import Frame
 from impasto.video.grid import Pixels, blurred, ramp
 from impasto.video.spool import Spool, spool
 
-_CHANGE_FRAMES = 6
+_CHANGE_FRAMES = 5
 # The difference in wear that decides for one keyframe, at the middle of a change.
 _DECISIVE = 12.0
 
@@ -104,7 +104,7 @@ def _between(
             if coming:
                 pointers, share = backwards[count - 1 - index], None
                 if past:
-                    pace = 1 if gradual else max(2, (count + 1) / _CHANGE_FRAMES)
+                    pace = 1 if gradual else max(2.5, (count + 1) / _CHANGE_FRAMES)
                     due = pace * ((index + 1) / (count + 1) - pointers.taken(turns))
                     share = _share(found.wear - pointers.wear, due)
                 shown.append(Carried(coming.key, pointers, share))
