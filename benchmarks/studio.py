@@ -53,6 +53,11 @@ MOVES = {
 }
 
 
+def timed(page, move):
+    page.wait_for_timeout(1200)  # A glance at the picture, in which a thumbnail is begun.
+    return page.evaluate(TIMED, move)
+
+
 def measure(page, photo):
     page.set_default_timeout(300_000)
     page.locator("#photo input").set_input_files(photo)
@@ -60,7 +65,7 @@ def measure(page, photo):
     page.locator("#status").get_by_text("Finished").wait_for()
     print("| Control | Rough | Slowest rough | Finished |\n|---|---|---|---|")
     for name, moves in MOVES.items():
-        rough, finished = zip(*(page.evaluate(TIMED, move) for move in moves), strict=True)
+        rough, finished = zip(*(timed(page, move) for move in moves), strict=True)
         figures = statistics.median(rough), max(rough), statistics.median(finished)
         print(f"| {name} |", *(f"{seconds:.2f} s |" for seconds in figures), flush=True)
 

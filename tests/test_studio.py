@@ -6,6 +6,7 @@ import logging
 import shlex
 import subprocess
 import threading
+import weakref
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -56,6 +57,24 @@ def test_limits_and_paths(url):
     assert ask(url, "POST", "/api/rough", json.dumps({**named, "model": "x"}))[0] == 400
     for path in ("/../app.py", "/api/icons/%2e%2e%2f__init__.py", "/docs"):
         assert ask(url, "GET", path)[0] == 404
+
+
+def test_clearing_forgets_the_uploads(url, photo):
+    name = json.loads(ask(url, "POST", "/api/pictures", photo.read_bytes())[1])["id"]
+    assert ask(url, "GET", f"/api/pictures/{name}")[0] == 200
+    assert ask(url, "DELETE", "/api/pictures")[0] == 204
+    assert ask(url, "GET", f"/api/pictures/{name}")[0] == 404
+
+
+def test_a_failed_job_lets_go_of_what_it_held():
+    held = weakref.WeakSet()
+
+    def work(on_progress):
+        held.add(large := threading.Event())
+        raise MemoryError(type(large))
+
+    job = Job(Lane(1), work)
+    assert isinstance(job.future.exception(), MemoryError) and not held
 
 
 def test_a_full_lane_refuses_work_until_there_is_room():

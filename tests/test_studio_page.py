@@ -158,6 +158,8 @@ def test_a_drag_is_one_step_to_undo(page):
 
 
 def test_thumbnails_show_the_photo_and_give_way_to_the_picture(page):
+    with page.expect_request("**/api/thumbnail"):
+        page.reload()
     held = hold(page, "**/api/thumbnail")
     unfold(page, "look")
     with page.expect_event("requestfailed", lambda request: request.url.endswith("thumbnail")):

@@ -56,9 +56,7 @@ class Easel:
         return Photo(shown, self.options(work), self.runtime.device, whole)
 
     def options(self, work: Work) -> FileOptions:
-        options = work.options()
-        options.update(self.hardware)  # type: ignore[typeddict-item]
-        return options
+        return {**work.options(), **self.hardware}
 
     def sight(self, work: Work) -> Sight:
         def look() -> Sight:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
@@ -69,6 +70,11 @@ class Job:
         logger.addHandler(notices := _Notices(self.notices))
         try:
             return work(self._report)
+        except Exception as error:
+            # A failed job's frames would keep its tensors until the collector finds the cycle.
+            for each in filter(None, (error, error.__cause__)):
+                traceback.clear_frames(each.__traceback__)
+            raise
         finally:
             logger.removeHandler(notices)
             self.progress = replace(self.progress, preview=None)  # It holds the whole photo.

@@ -24,8 +24,10 @@ from impasto.studio.store import Store
 from impasto.studio.work import Chosen, Work
 
 # A thumbnail is a miniature: both the photo and the painting are composed at half their size.
-_HALF, _SMALL_PAINTING = 2.0, 180
+_HALF, _SMALL_PHOTO, _SMALL_PAINTING = 2.0, 256, 180
 _KEPT_IMPRESSIONS, _KEPT_MINIATURES = 64, 32
+# A gentler strength is fitted at the composed size, which so wide a brush makes quick.
+_COARSE_TINT = 3.5
 # Brushwork is what a blur of this many pixels takes out.
 _STROKE, _MOST_BOLD = 4, 1.5
 
@@ -47,10 +49,7 @@ class Sketchbook:
         self._miniatures: Store[Pipeline] = Store(_KEPT_MINIATURES)
 
     def note(self, work: Work, sketch: Sketch) -> None:
-        plain = work.model_copy(update={"refined": False})
-        self._recent[plain.key("photo")] = _Recent(
-            sketch.level.picture, sketch.scene, work.options()
-        )
+        self._recent[_pairing(work)] = _Recent(sketch.level.picture, sketch.scene, work.options())
 
     def thumbnail(self, work: Work, on_progress: OnProgress) -> Result:
         """The photo in the work's painting, with every setting at its default."""
@@ -58,9 +57,10 @@ class Sketchbook:
 
         def paint() -> Tensor:
             pipeline = self._miniatures.made(work.painting.id, lambda: self._prepare(work.painting))
-            on_progress(Progress("Composing", 0, 1))
-            small = no_larger(self._library[work.photo.id].rough, 256)
+            on_progress(Progress("Looking at the photo", 0, 1))
+            small = no_larger(self._library[work.photo.id].rough, _SMALL_PHOTO)
             sight = self._easel.sight(work.model_copy(update={"brush": _HALF}))
+            on_progress(Progress("Composing", 0, 1))
             photo = pipeline.read(small, FileOptions(brush=_HALF), sight)
             return pipeline.sketch(photo, on_progress).level.picture
 
@@ -72,7 +72,7 @@ class Sketchbook:
         if (drawn := self._easel.drawn(work)) is not None:
             return drawn
         with self._easel.working():
-            if recent := self._like(work):
+            if recent := self._recent.get(_pairing(work)):
                 return _adjusted(recent, work.options())
             own = to_tensor(self._library[work.photo.id].rough.rgb)
             each = [self._impression(work, painting, own) for painting in work.paintings]
@@ -86,20 +86,17 @@ class Sketchbook:
         picture = self._library[work.photo.id].rough
         if max(size_of(painted)) < 0.6 * max(picture.size):
             picture = picture.resized(size_of(painted))
-        options: FileOptions = {**work.options(), "brush": _HALF}
+        options: FileOptions = {**work.options(), "brush": _COARSE_TINT}
         canvas = Canvas(Photo(picture, options, painted.device))
         with self._easel.working():
             if work.strength:
                 canvas.lay(painted, mask.resize(picture.rgb.size) if mask else None)
             return canvas.result
 
-    def _like(self, work: Work, **changes: object) -> _Recent | None:
-        return self._recent.get(work.model_copy(update={"refined": False, **changes}).key("photo"))
-
     def _impression(self, work: Work, painting: Chosen, own: Tensor) -> Tensor:
         """The photo in that painting alone: a sketch, a thumbnail, or at least its palette."""
         alone = Work(photo=work.photo, painting=painting)
-        if recent := self._like(alone):
+        if recent := self._recent.get(_pairing(alone)):
             return recent.picture
         if (thumbnail := self._impressions.get((work.photo.id, painting.id))) is not None:
             return thumbnail
@@ -110,6 +107,10 @@ class Sketchbook:
     def _prepare(self, painting: Chosen) -> Pipeline:
         small = no_larger(read_picture(icon(painting.id)), _SMALL_PAINTING)
         return JobSpec([small], parse_options(self._easel.hardware)).prepare()
+
+
+def _pairing(work: Work) -> str:
+    return work.model_copy(update={"refined": False}).key("photo")
 
 
 def _adjusted(recent: _Recent, options: FileOptions) -> Tensor:

@@ -13,11 +13,14 @@ _CONNECTIONS = 32
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
         raise OptionError(f"cannot listen on {host}, port {port}: {cause(error)}") from error
+    # Or a short answer would wait 40 ms between its head and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def serve(listener: socket.socket, host: str, hardware: HardwareOptions) -> None:

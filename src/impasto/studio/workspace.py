@@ -90,7 +90,7 @@ class Workspace:
         share = 0 if self._easel.drawn(work) is not None else 0.8 if work.refined else 0.3
         pipeline, start = self._sketch(work, within(on_progress, lambda _: (0, share)))
         levels = len(doublings(size_of(start.level.picture), covering))
-        enlarging = within(within(on_progress, lambda _: (share, 0.95)), _by_area(levels))
+        enlarging = within(within(on_progress, lambda _: (share, 0.95)), _by_level(levels))
         result = pipeline.paint(
             self.library.whole(work.photo.id),
             [] if mask is None else [mask],
@@ -159,12 +159,12 @@ def _with_own_strokes(start: Sketch) -> Sketch:
     return replace(start, style=replace(start.style, paint=replace(paint, strokes=strokes)))
 
 
-def _by_area(levels: int) -> Callable[[str], tuple[float, float]]:
-    """Each stage is a level, with four times the pixels of the last."""
+def _by_level(levels: int) -> Callable[[str], tuple[float, float]]:
+    """Each stage is a level, which takes about twice as long as the last."""
     order: dict[str, int] = {}
 
     def span(stage: str) -> tuple[float, float]:
-        high = min(1, 4.0 ** (order.setdefault(stage, len(order) + 1) - levels))
-        return high / 4, high
+        high = min(1, 2.0 ** (order.setdefault(stage, len(order) + 1) - levels))
+        return high / 2, high
 
     return span

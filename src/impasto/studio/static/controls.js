@@ -52,6 +52,10 @@ addEventListener("keydown", (event) => {
   (key === "y" || event.shiftKey ? redo : undo)();
 });
 
+for (const section of document.querySelectorAll("details")) {
+  section.addEventListener("toggle", () => section.open && section.scrollIntoView({ block: "nearest" }));
+}
+
 /** What a folded section holds. */
 export const summarise = (id, words) => ($(id).querySelector("summary small").textContent = words ?? "");
 

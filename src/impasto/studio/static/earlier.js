@@ -44,11 +44,15 @@ onPress($("recall"), async () => {
   $("earlier").showModal();
 });
 
+// Other tabs start afresh too, or they would store their work again.
+const clearing = Object.assign(new BroadcastChannel("clearing"), { onmessage: () => location.reload() });
+
 onPress($("clear"), async () => {
   if (!confirm("Delete all the work and pictures that the studio has stored? Your own files stay as they are.")) return;
   restore({ past: [], work: FIRST, future: [] });
   await clearAll();
   await request("pictures", { method: "DELETE" }).catch(() => {});
+  clearing.postMessage(null);
   location.reload();
 });
 

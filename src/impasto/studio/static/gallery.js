@@ -7,7 +7,8 @@ import { isCurrent, watchPreview } from "./preview.js";
 import { isBusy } from "./tasks.js";
 import { bundled, watch, work } from "./work.js";
 
-const RETRY_MS = 1000;
+// Someone who has just moved a control is likely to move it again.
+const REST_MS = 600;
 
 const tiles = catalogue.paintings.map(({ id, title, artist }) => {
   const input = element("input", { type: "radio", name: "painting", value: id });
@@ -21,10 +22,15 @@ const tiles = catalogue.paintings.map(({ id, title, artist }) => {
 
 /** The one that is being made. It gives way as soon as the main picture has work to do. */
 let making = null;
+let lastBusy = 0;
 const isIdle = () => isCurrent() && !isBusy() && !document.hidden;
 
 async function fill() {
-  if (!isIdle()) return making?.abort();
+  if (!isIdle()) {
+    lastBusy = performance.now();
+    return making?.abort();
+  }
+  if (performance.now() - lastBusy < REST_MS) return;
   const { photo } = work;
   const missing = tiles.filter((tile) => tile.photo !== photo.id);
   const tile = missing.find(({ inView }) => inView) ?? missing[0];
@@ -35,7 +41,7 @@ async function fill() {
     load(tile.painted, blob);
     tile.photo = photo.id;
   } catch {
-    return; // The painting itself stays in its place, until the next try.
+    lastBusy = performance.now(); // The painting itself stays in its place, until the next try.
   } finally {
     making = null;
   }
@@ -66,4 +72,4 @@ for (const { label } of tiles) sights.observe(label);
 $("gallery").addEventListener("wheel", (event) => $("panel").clientHeight || $("gallery").scrollBy(event.deltaY, 0), { passive: true });
 watch(render);
 watchPreview(fill);
-setInterval(fill, RETRY_MS);
+setInterval(fill, REST_MS / 2);

@@ -58,6 +58,7 @@ export async function earlierRecords() {
 }
 
 export async function tidy() {
+  indexedDB.deleteDatabase("impasto"); // Where 0.5.0 kept a tab's pictures for a day.
   const wanted = new Set((await earlierRecords()).map(describe));
   let named = "";
   for (const [rank, record] of (await records()).entries()) {
@@ -71,6 +72,5 @@ export async function tidy() {
 
 export async function clearAll() {
   atHand.clear();
-  indexedDB.deleteDatabase("impasto"); // Where 0.5.0 kept a tab's pictures.
   await Promise.all(["records", "files"].map((store) => using(store, (all) => all.clear())));
 }

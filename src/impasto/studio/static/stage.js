@@ -41,7 +41,7 @@ function render() {
 /** One pixel of the file on one of the screen, starting in the middle. */
 export async function zoom(blob) {
   const [pane, image] = [$("close"), load($("close-picture"), blob)];
-  await image.decode();
+  await image.decode().catch(() => {}); // Refused for a very large picture, which still shows.
   setView("close");
   image.style.width = `${image.naturalWidth / devicePixelRatio}px`;
   pane.scrollTo((pane.scrollWidth - pane.clientWidth) / 2, (pane.scrollHeight - pane.clientHeight) / 2);
