@@ -25,7 +25,8 @@ impasto.paint(b"a", ["b", "c"], blend=(0.7, 0.3), mask=["d"], style_layers={"rel
 impasto.paint(3, "b")  # wrong
 painter = impasto.prepare("b", keep_color="luminance")
 painter(open("a", "rb"), size=512).save("out.png")
-painter("a", seed=1)  # wrong
+painter("a", seed=1, abstraction=0, size="6x4in")
+painter("a", brush=2.0)  # wrong
 painter.network().save("b.safetensors")
 count: int = impasto.paint_folder("a", "b", "c", bits=16, overwrite=True).painted
 impasto.paint_video("a", "b", bits=16)  # wrong
@@ -136,5 +137,5 @@ def test_prepare_points_to_the_painters_call(name):
 
 
 def test_an_option_that_the_call_lacks_is_not_blamed_on_the_method(photo):
-    with pytest.raises(OptionError, match=r"^dpi does not apply to paint\(\)"):
-        impasto.paint(photo, CHURCH, dpi=300)
+    with pytest.raises(OptionError, match=r"^bits does not apply to paint\(\)"):
+        impasto.paint(photo, CHURCH, bits=16)

@@ -167,7 +167,7 @@ def test_reconstruction_recovers_more_from_a_low_layer(cli, photo, monkeypatch):
 
 
 def test_a_deep_result_has_previews(cli, photo, tmp_path):
-    settings = ["-m", "gatys", "--steps", 2, "--bits", 16, "--preview-every", 0]
+    settings = ["-m", "gatys", "--steps", 2, "--bits", 16, "--preview-every", 0, "--no-patches"]
     assert cli("paint", photo, CHURCH, *settings, "-o", "out.png").code == 0
     assert sorted(os.listdir()) == ["out.png", "out.preview.png", "photo.png"]
     assert gap(tmp_path / "out.preview.png", tmp_path / "out.png") < 1

@@ -108,6 +108,14 @@ def test_a_print_is_its_preview_with_finer_strokes(default, size):
     assert gap(large.reduce(2).resize(large.size, Image.Resampling.BICUBIC), large) > 2
 
 
+def test_a_broader_brush_leaves_less_of_the_photos_detail(quick):
+    photo = sample_photo((200, 133))
+    broad = impasto.paint(photo, small(CHURCH), brush=4, device="cpu")
+    tones = [to_tensor(picture.convert("L")) for picture in (photo, quick(photo), broad)]
+    fine, coarse = torch.stack([(x - gaussian(x, 2)).flatten() for x in tones]).corrcoef()[0, 1:]
+    assert broad.size == photo.size and coarse < 0.8 * fine
+
+
 def test_strips_change_nothing(quick, monkeypatch):
     whole = quick(sample_photo(), size=401)
     monkeypatch.setattr(strokes, "STRIP_PIXELS", 1)

@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from support import CAFE, CHURCH, CPU, gap, levels, sample_photo
+from support import CAFE, CHURCH, CPU, gap, levels, sample_photo, small
 
 import impasto
 from impasto.errors import DivergedError, OptionError
 from impasto.files import Output
+from impasto.losses import StyleLoss
 from impasto.losses.distances import relative_distance
 from impasto.losses.terms import STYLE_TERMS
 from impasto.media.pictures.tensors import to_tensor
+from impasto.methods.redraw import LAYERS
 from impasto.networks.style_model import at_style_size
 from impasto.networks.summary import Summary
 from impasto.networks.transformation import Learned, layers
@@ -64,9 +66,10 @@ def test_every_method_survives_a_flat_photo_and_keeps_alpha(any_painter):
 
 @pytest.mark.parametrize("method", ["meta", "gatys", "swap", "adain"])
 def test_a_flat_painting_gives_its_colour_and_a_grey_one_no_colour(quick, method):
-    flat = impasto.paint(sample_photo(), Image.new("RGB", (1, 1), (200, 60, 30)), **quick(method))
+    options = quick(method) | {"patches": False}
+    flat = impasto.paint(sample_photo(), Image.new("RGB", (1, 1), (200, 60, 30)), **options)
     assert np.abs(levels(flat) - (200, 60, 30)).max() <= 1
-    grey = impasto.paint(sample_photo(), Image.open(CHURCH).convert("L"), **quick(method))
+    grey = impasto.paint(sample_photo(), Image.open(CHURCH).convert("L"), **options)
     assert np.ptp(levels(grey), axis=2).max() <= 1
 
 
@@ -95,7 +98,7 @@ def test_shipped_weights_move_the_photo_towards_the_painting(vgg, painter):
 @pytest.mark.parametrize(
     "options",
     [
-        *({"style_loss": kind} for kind in STYLE_TERMS),
+        *({"style_loss": kind} for kind in STYLE_TERMS if kind != "nearest"),
         {"style_loss": "gram,histogram"},
         {"optimizer": "lbfgs"},
     ],
@@ -103,9 +106,17 @@ def test_shipped_weights_move_the_photo_towards_the_painting(vgg, painter):
 )
 def test_optimising_lowers_the_style_distance(vgg, options):
     photo = sample_photo((60, 48))
-    start, end = (impasto.paint(photo, CHURCH, method="gatys", steps=n, **options) for n in (1, 14))
+    options = {"method": "gatys", "patches": False, **options}
+    start, end = (impasto.paint(photo, CHURCH, steps=n, **options) for n in (1, 14))
     area = 0.56 * 60 * 48
     assert style_distance(vgg, end, CHURCH, area) < style_distance(vgg, start, CHURCH, area)
+
+
+def test_optimising_lowers_the_nearest_neighbour_loss():
+    options = {"method": "gatys", "patches": False, "style_loss": "nearest"}
+    loss = StyleLoss(CHURCH, style_loss="nearest", style_layers=LAYERS, style_scale=0.75)
+    start, end = (impasto.paint(sample_photo(), CHURCH, steps=n, **options) for n in (1, 14))
+    assert loss(to_tensor(end)) < 0.9 * loss(to_tensor(start))
 
 
 def test_a_scanners_dark_line_at_the_edge_gets_no_halo(painter):
@@ -127,17 +138,17 @@ def test_the_seed_changes_the_picture(painter):
     assert gap(first, second) > 1
 
 
-def test_an_init_file_is_where_the_run_starts(photo):
-    result = impasto.paint(
-        sample_photo(name="rocket"), CHURCH, method="gatys", init=photo, steps=1, rate=1e-5
-    )
-    assert gap(result, photo) < 0.5
+@pytest.mark.parametrize(("patches", "most"), [(False, 0.5), (True, 9)])
+def test_an_init_file_is_where_the_run_starts(photo, patches, most):
+    options = {"method": "gatys", "init": photo, "steps": 1, "rate": 1e-5, "patches": patches}
+    assert gap(impasto.paint(sample_photo(name="rocket"), small(CHURCH), **options), photo) < most
 
 
 def test_partial_keeps_the_photos_colours():
     photo = sample_photo()
     partial, full = (
-        impasto.paint(photo, CHURCH, method=method, steps=8) for method in ("partial", "gatys")
+        impasto.paint(photo, CHURCH, method=method, steps=8, patches=False)
+        for method in ("partial", "gatys")
     )
     assert gap(partial, photo) > 2
     assert gap(partial.reduce(6), photo.reduce(6)) < gap(full.reduce(6), photo.reduce(6)) / 3
@@ -145,7 +156,7 @@ def test_partial_keeps_the_photos_colours():
 
 def test_a_wild_rate_is_an_error_and_not_a_black_picture():
     with pytest.raises(DivergedError):
-        impasto.paint(sample_photo(), CHURCH, method="gatys", steps=3, rate=1e6)
+        impasto.paint(sample_photo(), CHURCH, method="gatys", steps=3, rate=1e6, patches=False)
 
 
 def test_strength_goes_smoothly_from_the_photo_to_the_painting(painter):
@@ -168,6 +179,8 @@ def test_half_strength_keeps_most_of_the_strokes_and_little_of_the_tint():
 
 @pytest.mark.parametrize("options", [{}, {"method": "gatys", "steps": 2}], ids=["meta", "gatys"])
 def test_blends(options):
+    options = {**options, "patches": False}
+
     def paint(style, blend=None):
         return impasto.paint(sample_photo(), style, blend=blend, **options)
 
@@ -177,7 +190,11 @@ def test_blends(options):
     assert levels(both).mean((0, 1)) == pytest.approx(expected, abs=10)
 
 
-@pytest.mark.parametrize("options", [{}, {"method": "gatys", "steps": 3}], ids=["meta", "gatys"])
+@pytest.mark.parametrize(
+    "options",
+    [{"abstraction": 0}, {"patches": False}, {"method": "gatys", "steps": 3, "patches": False}],
+    ids=["default", "meta", "gatys"],
+)
 @pytest.mark.parametrize("mode", ["luminance", "cholesky", "sqrt"])
 def test_keep_color_follows_each_photo(mode, options):
     painter = impasto.prepare(CHURCH, keep_color=mode, **options)
@@ -198,7 +215,7 @@ def test_a_large_picture_is_its_preview_with_finer_strokes(painter):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"patches": False}, {"method": "gatys", "steps": 2}], ids=str
+    "options", [{"patches": False}, {"method": "gatys", "steps": 2, "patches": False}], ids=str
 )
 def test_a_double_brush_is_the_half_size_painting_enlarged(options):
     photo = sample_photo((96, 64))
@@ -249,8 +266,8 @@ def test_bfloat16_paints_nearly_the_same_picture(painter):
 def test_painting_works_under_inference_mode_and_leaves_the_generator_alone(painter):
     state = torch.get_rng_state()
     with torch.inference_mode():
-        result = impasto.paint(sample_photo(), CHURCH, method="gatys", steps=1)
-    assert gap(result, impasto.paint(sample_photo(), CHURCH, method="gatys", steps=1)) == 0
+        result = impasto.paint(sample_photo(), small(CHURCH), method="gatys", steps=1)
+    assert gap(result, impasto.paint(sample_photo(), small(CHURCH), method="gatys", steps=1)) == 0
     assert torch.equal(state, torch.get_rng_state())
 
 

@@ -133,8 +133,10 @@ def test_a_wrong_hash_is_not_cached(hub, monkeypatch, tmp_path):
 
 
 def test_a_refused_download_says_so(hub, cli, photo):
-    hub.failures.append(401)
-    assert cli("paint", photo, CHURCH).refused("vgg16", "401 Unauthorized", "--backbone")
+    hub.failures += [401, 401]
+    alone = cli("paint", photo, CHURCH, "--no-patches")
+    assert alone.refused("vgg16", "401 Unauthorized", "--backbone")
+    assert cli("paint", photo, CHURCH, "--style-mask", "sky").refused("dinov2-small", "--dino")
 
 
 def test_a_file_is_not_left_mapped_and_may_have_any_name(tmp_path):

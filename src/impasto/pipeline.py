@@ -88,6 +88,9 @@ def sketch(photo: Photo, style: Prepared, report: Report, scene: Scene | None = 
     if not style.paint:
         return Sketch(Level(composed), style, photo.options["seed"])
     scene = scene or see(photo, style.paint)
+    if photo.options["method"] == "gatys" and photo.options["init"]:  # It is to go on from there.
+        guide = Guide.of(luminance(photo.base), scene, photo.options["likeness"])
+        return Sketch(Level(composed), style, photo.options["seed"], scene, guide)
     under = scene.underpainting(composed, photo.options["likeness"])
     return sketch_over(photo, under, scene, style, report)
 

@@ -25,7 +25,7 @@ _TONES = {"skin": 1.12, "hair": 0.95, "animal": 0.9, "person": 0.45, "subject": 
 _SHAPES = {"face": 1.1, "skin": 0.85, "hair": 0.45, "animal": 0.4, "person": 0.25}
 # Where those are held, the shares of their own light, and of the method's marks that are left out.
 _OWN_LIGHT, _FEWER_MARKS = 0.8, 0.85
-_LARGE_FACE = 0.25
+_PLAIN, _LARGE_FACE = 0.015, 0.25
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Scene:
     """The photo in its own colours, as far as the painting's medium has them."""
     contrast: Tensor
     """The usual contrast of the paint that each part takes."""
+    keeps_colour: bool = False
 
     @staticmethod
     def of(
@@ -48,7 +49,7 @@ class Scene:
         contrast = weighted_sum([plan.contrast for plan in plans], shares)
         if kept is not None:
             kept = resize(kept, size_of(sight.picture)).clamp(0, 1)
-            return Scene(sight, plans, kept, kept, contrast)
+            return Scene(sight, plans, kept, kept, contrast, keeps_colour=True)
         tints = [*map(partial(tinted, sight), studies, plans)]
         own = [natural(sight, study) for study in studies]
         tint, tones = (from_lab(weighted_sum(x, shares)) for x in (tints, own))
@@ -71,16 +72,23 @@ class Scene:
         size = size_of(marks)
         colours, held = (resize(x(likeness), size) for x in (self.colours, self.held_shapes))
         marks = _MARKS * (marks.clamp(0, 1) - colours)
-        marks -= _BROAD * self._smoothed(marks, 12, 4e-3)
-        # The method knows nothing of what goes where, and would litter a sky that is to be plain.
-        loudness, own = (contrast_of(halve(luminance(x))) for x in (marks, colours))
-        allowed = resize(self.contrast, size_of(own)) + gaussian(own, 1.5)
+        own = gaussian(contrast_of(halve(luminance(colours))), 1)
+        # On a plain backdrop a network leaves blotches, and an aura around the subject.
+        plain = resize((-((own / _PLAIN) ** 2)).exp_(), size)
+        marks -= (_BROAD * self._smoothed(marks, 12, 4e-3)).lerp_(
+            self._smoothed(marks, 4, 1e-3), plain
+        )
+        # It knows nothing of what goes where, and would litter a sky that is to be calm.
+        loudness, allowed = contrast_of(halve(marks)), resize(self.contrast, size_of(own)) + own
         share = resize((allowed / gaussian(loudness, 4)).clamp_(0, 1), size)
         return colours.addcmul(marks, share * (1 - _FEWER_MARKS * held)).clamp_(0, 1)
 
     def with_likeness(self, picture: Tensor, likeness: float) -> Tensor:
         """People and animals in their own tones again, under the same strokes."""
-        return self.towards_likeness(picture, likeness).add_(picture).clamp_(0, 1)
+        picture = self.towards_likeness(picture, likeness).add_(picture)
+        if self.keeps_colour:  # All else too, broadly.
+            picture += self._smoothed(resize(self.natural, size_of(picture)) - picture, 24, 1e-2)
+        return picture.clamp_(0, 1)
 
     def towards_likeness(self, picture: Tensor, likeness: float) -> Tensor:
         own, held = (resize(x, size_of(picture)) for x in (self.natural, self._tones))
