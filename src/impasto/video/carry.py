@@ -17,19 +17,23 @@ from impasto.patches.search import search
 from impasto.patches.settings import Settings
 from impasto.patches.source import Source, wanted_by
 from impasto.size import Size
-from impasto.video.draw import TORN, Layer, Texture, drawn
+from impasto.video.draw import TORN, Texture
 from impasto.video.grid import (
     STRIDE,
     Pixels,
+    added,
+    as_bytes,
     blurred,
     by_cell,
     centres,
     enlarged,
     grown,
+    halved,
     largest,
     moved,
     ramp,
 )
+from impasto.video.hues import hue_table
 from impasto.video.motion import STILL, motion_between, offsets_of
 
 # Footage is matched with footage, so colour and contrast count as they are.
@@ -45,8 +49,8 @@ _WRONG, _BORROWED, _OUTSIDE = 20.0, 18.0, 60.0
 _STRETCHED, _UNSEEN_STRETCH = 40.0, 0.12
 # A cell stays with the backdrop unless moving saves the first, and rejoins it below the second.
 _OWN_MOTION, _SAME = 0.8, 6.0
-# How much of a change in light alone counts as an error.
-_LIGHT = 0.35
+# For each broad change, the part that counts as one of light, and so not as an error.
+_AS_LIGHT = as_bytes(0.65 * np.arange(-128.0, 128).clip(-_WRONG, _WRONG))
 # The share of its drift from the keyframe that a pointer makes good in each frame.
 _PULL = 0.4
 
@@ -72,6 +76,10 @@ class Keyframe:
     @cached_property
     def footage(self) -> Texture:
         return Texture.of(self.guide)
+
+    @cached_property
+    def hues(self) -> Pixels:
+        return hue_table(by_cell(self.guide), self.tint)
 
     @cached_property
     def peculiar(self) -> Pixels:
@@ -137,11 +145,11 @@ def advanced(key: Keyframe, last: Pointers, now: Pixels) -> Pointers:
     usual = cv2.merge([cv2.medianBlur(axis, 5) for axis in cv2.split(offsets)])
     stray = (largest(abs(offsets - usual)) > TORN) & (grown(borrowed, 2) == 0)
     offsets[stray] = usual[stray]
-    error = _error(now, _glimpsed(key, offsets))
+    error = _error(now, _shown(key, offsets))
     error += _WRONG * borrowed * moved(key.peculiar, offsets / STRIDE)
 
     rigid = offsets_of(camera, offsets)
-    still = _error(now, _glimpsed(key, rigid))
+    still = _error(now, _shown(key, rigid))
     was = moved(last.fixed, offsets_of(motion.camera, offsets) / STRIDE, cv2.INTER_NEAREST)
     fixed = _backdrop(was > 0, still + _OUTSIDE * _outside(rigid), error)
     for own, backdrop in ((offsets, rigid), (error, still), (borrowed, 0 * borrowed)):
@@ -150,11 +158,11 @@ def advanced(key: Keyframe, last: Pointers, now: Pixels) -> Pointers:
     wrong = (error > np.minimum(_WRONG, FRESH + grown(motion.detail))) | (_outside(offsets) == 1)
     if wrong.any() and last.steps % _SEARCH_EVERY == 0:
         found = _searched(key, now, offsets, wrong)
-        gain = error + _OUTSIDE * _outside(offsets) - 1.3 * _error(now, _glimpsed(key, found))
+        gain = error + _OUTSIDE * _outside(offsets) - 1.3 * _error(now, _shown(key, found))
         wrong &= gain > 0
         borrowed[wrong & (largest(abs(found - offsets)) > TORN)] = 1
         offsets[wrong] = found[wrong]
-    shown = drawn([Layer(key.footage, offsets)], 1)
+    shown = _shown(key, offsets)
     age = moved(key.wear, offsets / STRIDE) + blurred(_strain(offsets, borrowed), 1)
     return Pointers(
         offsets,
@@ -210,8 +218,8 @@ def _searched(key: Keyframe, now: Pixels, offsets: Pixels, wrong: Pixels) -> Pix
     return found
 
 
-def _glimpsed(key: Keyframe, offsets: Pixels) -> Pixels:
-    """Its guide through them, quickly: the pieces at a tear do not fade into each other."""
+def _shown(key: Keyframe, offsets: Pixels) -> Pixels:
+    """Its guide through them. For speed, the pieces at a tear do not fade into each other."""
     factor, places = key.footage.factor, enlarged(offsets)
     torn = largest(cv2.morphologyEx(offsets, cv2.MORPH_GRADIENT, np.ones((3, 3)))) > 2 * TORN
     if torn.any():
@@ -228,11 +236,11 @@ def _homes(size: Size, factor: int) -> Pixels:
 
 def _error(now: Pixels, shown: Pixels) -> Pixels:
     """For each cell. A broad change is mostly one of light, which the paint can take on."""
-    gap = cv2.subtract(now, shown, dtype=cv2.CV_32F)
-    mean = by_cell(gap)
-    light = (1 - _LIGHT) * np.clip(cv2.blur(mean, (5, 5)), -_WRONG, _WRONG)
-    squares = by_cell(gap * gap) - np.maximum(light * (2 * mean - light), 0)
-    return np.asarray(np.sqrt(np.maximum(squares @ np.full(3, 1 / 3, np.float32), 0)))
+    broad = cv2.medianBlur(cv2.addWeighted(by_cell(now), 1, by_cell(shown), -1, 128), 5)
+    lit = added(shown, enlarged(cv2.LUT(broad, _AS_LIGHT)))
+    # In quarters of a level, and in bytes, for speed.
+    gap = halved(cv2.transform(cv2.absdiff(now, lit), np.full((1, 3), 4 / 3))).astype(np.float32)
+    return np.asarray(np.sqrt(halved(gap * gap)) / 4)
 
 
 def _outside(offsets: Pixels) -> Pixels:

@@ -38,8 +38,8 @@ class Grid:
         own = cells_of(self.size, self.zoom)
         below, right = (-side % self.zoom for side in self.size)
         whole = _padded(frame, below, right) if below or right else frame
-        while len(whole) % (2 * own[0]) == 0:  # Halving is far quicker than any other shrinking.
-            whole = cv2.resize(whole, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        while len(whole) % (2 * own[0]) == 0:
+            whole = halved(whole)
         small = cv2.resize(whole, own[::-1], interpolation=cv2.INTER_AREA)
         return _padded(small, height - own[0], width - own[1])
 
@@ -58,9 +58,24 @@ def enlarged(values: Pixels, factor: int = STRIDE, sharply: bool = False) -> Pix
     return cv2.resize(values, None, fx=factor, fy=factor, interpolation=method)
 
 
+def halved(values: Pixels) -> Pixels:
+    """This is far quicker than any other shrinking."""
+    return cv2.resize(values, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def as_bytes(change: Pixels) -> Pixels:
+    """With 128 for no change."""
+    return cv2.addWeighted(change, 1, change, 0, 128, dtype=cv2.CV_8U)
+
+
+def added(picture: Pixels, change: Pixels) -> Pixels:
+    """In the memory of the `change`, which is in bytes."""
+    return cv2.addWeighted(picture, 1, change, 1, -128, change)
+
+
 def by_cell(values: Pixels) -> Pixels:
     """Each cell's mean, of values at the guide's size."""
-    return cv2.resize(values, None, fx=1 / STRIDE, fy=1 / STRIDE, interpolation=cv2.INTER_AREA)
+    return halved(halved(values))
 
 
 def blurred(values: Pixels, deviation: float) -> Pixels:

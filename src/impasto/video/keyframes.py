@@ -17,14 +17,26 @@ from impasto.progress import ignore
 from impasto.video.carry import FRESH, WORN, Keyframe
 from impasto.video.draw import Layer, Texture, drawn
 from impasto.video.footage import Frame
-from impasto.video.grid import STRIDE, Grid, Pixels, blurred, by_cell, centres, grown, mixed, ramp
-from impasto.video.render import light_of, missing
+from impasto.video.grid import (
+    STRIDE,
+    Grid,
+    Pixels,
+    added,
+    as_bytes,
+    blurred,
+    by_cell,
+    centres,
+    grown,
+    mixed,
+    ramp,
+)
+from impasto.video.render import light_of
 from impasto.video.track import Carried
 
 LONGEST_WAIT = Fraction(2)
 _SHORTEST_WAIT = Fraction(1, 3)
 # The share of a frame that may wear out; and how much is worth a keyframe when the wait is over.
-_TOO_WORN, _WORTH_PAINTING = 0.3, 0.1
+_TOO_WORN, _WORTH_PAINTING = 0.33, 0.12
 # How much more these matter than the rest.
 _WEIGHTS = {"face": 20, "animal": 3, "subject": 1.5}
 # Earlier in a fade, a frame is too much rounding error to set a shot's look, or to paint from.
@@ -95,7 +107,9 @@ def _renewed(frame: Frame, past: Carried, photo: Photo, style: Prepared) -> Keyf
         worn = np.maximum(worn, face)
     renewed = blurred(grown((worn > 0.4).astype(np.float32)), 0.7)
     carried = drawn([Layer(Texture(past.key.paint), pointers.offsets)], grid.zoom)
-    lit = grid.guide(carried) + light_of(missing([past]))
+    lit = grid.guide(carried) + light_of(
+        cv2.subtract(frame.guide, pointers.shown, dtype=cv2.CV_32F)
+    )
     trust = ramp(pointers.wear, 1.5 * WORN, FRESH)
     # Marks on a face would add up from one keyframe to the next.
     kept = trust * (1 - renewed * (1 - _WORN_SHARE * (1 - face)))
@@ -103,7 +117,7 @@ def _renewed(frame: Frame, past: Carried, photo: Photo, style: Prepared) -> Keyf
     fresh = composite(photo, [start], [], ignore).pixels
     # A face has its own tones in any keyframe.
     shift = _KEPT_COLOUR * (1 - face[..., None]) * _shift(frame, lit, fresh, trust)
-    fresh = cv2.add(fresh, grid.enlarged(shift), dtype=cv2.CV_8U)
+    fresh = added(fresh, grid.enlarged(as_bytes(shift)))
     paint = mixed(carried, fresh, grid.enlarged(renewed))
     guide = mixed(pointers.shown, frame.guide, cv2.resize(renewed, frame.guide.shape[1::-1]))
     wear = (1 - renewed) * (pointers.age + _RESAMPLED * pointers.offsets.any(2))

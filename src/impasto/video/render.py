@@ -8,7 +8,19 @@ import numpy as np
 from impasto.video.carry import Keyframe
 from impasto.video.draw import Layer, Texture, drawn
 from impasto.video.footage import Frame
-from impasto.video.grid import Pixels, blurred, by_cell, enlarged, grown, largest, mixed, ramp
+from impasto.video.grid import (
+    Pixels,
+    added,
+    as_bytes,
+    blurred,
+    by_cell,
+    enlarged,
+    grown,
+    largest,
+    mixed,
+    ramp,
+)
+from impasto.video.hues import hues_for
 from impasto.video.track import Carried
 
 # In 8-bit levels. A broad change below the first is noise. Detail that the paint misses is added
@@ -22,31 +34,26 @@ def layers(shown: Sequence[Carried], part: Callable[[Keyframe], Texture]) -> lis
 
 
 def rendered(shown: Sequence[Carried], frame: Frame) -> Pixels:
-    grid, gap = frame.grid, missing(shown)
-    paint = drawn(layers(shown, lambda key: key.texture), grid.zoom)
-    size = blurred(largest(abs(gap)), 0.8)
-    light = light_of(gap)
-    change = mixed(light, gap, ramp(size, *_MISSED))
-    if cv2.norm(change, cv2.NORM_INF) < 0.5:
-        return paint
-    paint = _added(paint, grid.enlarged(_as_bytes(change)))
-    false = blurred(grown(_MOST_FOOTAGE * ramp(size, *_FALSE)), 0.8)
-    if false.max() > 0.05:
-        tint = shown[0].pointers.taken(shown[0].key.tint)
-        for one in shown[1:]:
-            assert one.share is not None
-            tint = mixed(tint, one.pointers.taken(one.key.tint), one.share)
-        _put_footage(paint, frame, enlarged(_as_bytes(blurred(tint, 2))), false)
-    return paint
-
-
-def missing(shown: Sequence[Carried]) -> Pixels:
-    """The guide, less the footage that the paint shows."""
-    footage = shown[0].pointers.shown
+    paint = drawn(layers(shown, lambda key: key.texture), frame.grid.zoom)
+    now, footage = shown[0].pointers.guide, shown[0].pointers.shown
+    hues, tint = shown[0].key.hues, shown[0].pointers.taken(shown[0].key.tint)
     for one in shown[1:]:
         assert one.share is not None
         footage = mixed(footage, one.pointers.shown, enlarged(one.share))
-    return cv2.subtract(shown[0].pointers.guide, footage, dtype=cv2.CV_32F)
+        tint = mixed(tint, one.pointers.taken(one.key.tint), one.share)
+        hues = hues + one.share.mean() * (one.key.hues - hues)
+    size = blurred(largest(cv2.absdiff(now, footage)).astype(np.float32), 0.8)
+    if size.max() < _NOISE:
+        return paint
+    hue = hues_for(now, hues)
+    gap = cv2.subtract(now, footage, dtype=cv2.CV_32F) + hue - hues_for(footage, hues)
+    change = mixed(light_of(gap), gap, ramp(size, *_MISSED))
+    paint = added(paint, frame.grid.enlarged(as_bytes(change)))
+    false = blurred(grown(_MOST_FOOTAGE * ramp(size, *_FALSE)), 0.8)
+    if false.max() > 0.05:
+        lighter = enlarged(blurred(cv2.transform(tint, np.full((3, 3), 1 / 3)), 2))
+        _put_footage(paint, frame, as_bytes(hue + lighter), false)
+    return paint
 
 
 def light_of(gap: Pixels) -> Pixels:
@@ -72,14 +79,5 @@ def _put_footage(paint: Pixels, frame: Frame, tint: Pixels, share: Pixels) -> No
         footage = frame.picture.rgb.crop(
             (zoom * left, zoom * top, zoom * left + columns, zoom * top + rows)
         )
-        paint[box] = mixed(paint[box], _added(np.asarray(footage), own), weight)
+        paint[box] = mixed(paint[box], added(np.asarray(footage), own), weight)
         share[small] = 0  # Boxes may overlap.
-
-
-def _as_bytes(change: Pixels) -> Pixels:
-    return cv2.addWeighted(change, 1, change, 0, 128, dtype=cv2.CV_8U)
-
-
-def _added(picture: Pixels, change: Pixels) -> Pixels:
-    """In the change's own memory."""
-    return cv2.addWeighted(picture, 1, change, 1, -128, change)

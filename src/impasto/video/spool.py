@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from impasto.files import writing
 
-_IN_MEMORY = 32 << 20
+_IN_MEMORY = 8 << 20
 
 
 class Spool:
