@@ -20,7 +20,7 @@ from impasto.selections import masks_for, named
 from impasto.video.carry import Keyframe
 from impasto.video.draw import drawn
 from impasto.video.footage import Footage, Frame
-from impasto.video.keyframes import is_due, whole_keyframe
+from impasto.video.keyframes import LONGEST_WAIT, is_due, whole_keyframe
 from impasto.video.render import layers
 from impasto.video.track import Carried, track
 
@@ -36,7 +36,7 @@ class _Found:
     gradual: bool = True
 
     def awaited(self, frame: Frame, waited: Fraction) -> bool:
-        return waited < 1
+        return waited < LONGEST_WAIT
 
     def at(self, frame: Frame, past: Carried | None, waited: Fraction) -> Keyframe | None:
         if not is_due(frame, past, waited, _TOO_WORN):

@@ -72,7 +72,8 @@ def track(
             )
             if coming:
                 yield [coming]
-            past, since = None if moment.closes_shot else coming or past, None
+            past = None if moment.closes_shot else coming or past
+            since = moment.time if past else None
             waiting.clear()
         yield from _between(
             waiting, past.key if past else None, None, keyframes.gradual, checkpoint
