@@ -135,7 +135,7 @@ def test_a_still_scene_is_still_through_its_noise(paint, style_file, painted_key
 def test_a_pan_keeps_its_strokes_and_has_no_pop(paint, style_file, painted_keyframes):
     result = paint(pan(26, 4), style_file)
     assert max(gap(a[:, 4:], b[:, :-4]) for a, b in pairwise(result)) < 3
-    assert 1 < len(painted_keyframes) < 5
+    assert 1 < len(painted_keyframes) < 9  # About one for each tenth that comes into view.
     sharpness = np.abs(np.diff(result, axis=2)).mean((1, 2, 3))
     assert sharpness.min() > 0.8 * sharpness[0]
 

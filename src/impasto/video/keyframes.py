@@ -34,9 +34,6 @@ from impasto.video.render import light_of
 from impasto.video.track import Carried
 
 LONGEST_WAIT = Fraction(2)
-_SHORTEST_WAIT = Fraction(1, 3)
-# The share of a frame that may wear out; and how much is worth a keyframe when the wait is over.
-_TOO_WORN, _WORTH_PAINTING = 0.33, 0.12
 # How much more these matter than the rest.
 _WEIGHTS = {"face": 20, "animal": 3, "subject": 1.5}
 # Earlier in a fade, a frame is too much rounding error to set a shot's look, or to paint from.
@@ -49,16 +46,28 @@ _WORN_SHARE = 0.3
 _KEPT_COLOUR = 0.8
 
 
-def is_due(frame: Frame, past: Carried | None, waited: Fraction, too_worn: float) -> bool:
-    last = frame.moment.closes_shot or waited >= LONGEST_WAIT
-    bright = frame.moment.fade.gain >= (_VISIBLE if past else _BRIGHT)
-    if not past:
-        return bright or last
-    weights = past.pointers.taken(past.key.weights)
-    worn = np.average(ramp(past.pointers.wear, FRESH, WORN), weights=weights)
-    if last:
-        return bool(worn > too_worn * (_WORTH_PAINTING / _TOO_WORN if bright else 2))
-    return bool(bright and waited >= _SHORTEST_WAIT and worn > too_worn)
+@dataclass(frozen=True)
+class Pace:
+    """How soon a keyframe follows the last. The wear is a share of the frame."""
+
+    shortest_wait: Fraction
+    too_worn: float
+
+    def is_due(self, frame: Frame, past: Carried | None, waited: Fraction) -> bool:
+        last = frame.moment.closes_shot or waited >= LONGEST_WAIT
+        bright = frame.moment.fade.gain >= (_VISIBLE if past else _BRIGHT)
+        if not past:
+            return bright or last
+        weights = past.pointers.taken(past.key.weights)
+        worn = np.average(ramp(past.pointers.wear, FRESH, WORN), weights=weights)
+        if last:  # No later keyframe will reach these frames.
+            return bool(worn > self.too_worn * (0.36 if bright else 2))
+        return bool(bright and waited >= self.shortest_wait and worn > self.too_worn)
+
+
+_IN_PATCHES = Pace(Fraction(1, 3), 0.33)
+# A network's keyframes cost less, and it does not see where the faces are.
+_BY_NETWORK = Pace(Fraction(1, 8), 0.1)
 
 
 def whole_keyframe(frame: Frame, paint: Pixels) -> Keyframe:
@@ -74,17 +83,19 @@ class Painted:
     masks: int
     number: int
     gradual: bool = False
+    _pace: Pace = _IN_PATCHES
 
     def awaited(self, frame: Frame, waited: Fraction) -> bool:
         return waited < LONGEST_WAIT
 
     def at(self, frame: Frame, past: Carried | None, waited: Fraction) -> Keyframe | None:
-        if not is_due(frame, past, waited, _TOO_WORN):
+        if not self._pace.is_due(frame, past, waited):
             return None
         with self.pipeline.working():
             photo = self.pipeline.read(frame.original, {"size": None, "strength": 1.0})
             photo = replace(photo, picture=frame.picture)
             style = self.pipeline.prepared(photo, self.masks)[self.number]
+            self._pace = _IN_PATCHES if style.paint else _BY_NETWORK
             if past:
                 key = _renewed(frame, past, photo, style)
             else:

@@ -20,12 +20,12 @@ from impasto.selections import masks_for, named
 from impasto.video.carry import Keyframe
 from impasto.video.draw import drawn
 from impasto.video.footage import Footage, Frame
-from impasto.video.keyframes import LONGEST_WAIT, is_due, whole_keyframe
+from impasto.video.keyframes import LONGEST_WAIT, Pace, whole_keyframe
 from impasto.video.render import layers
 from impasto.video.track import Carried, track
 
 # An outline shows every error, and finding one again is cheap beside painting.
-_TOO_WORN = 0.02
+_PACE = Pace(Fraction(1, 3), 0.02)
 _LOOK_EVERY = Fraction(1, 2)
 
 
@@ -39,7 +39,7 @@ class _Found:
         return waited < LONGEST_WAIT
 
     def at(self, frame: Frame, past: Carried | None, waited: Fraction) -> Keyframe | None:
-        if not is_due(frame, past, waited, _TOO_WORN):
+        if not _PACE.is_due(frame, past, waited):
             return None
         with self.runtime.turn():
             dino, device = self.runtime.dino(), self.runtime.device
