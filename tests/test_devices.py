@@ -4,13 +4,17 @@ import threading
 
 import pytest
 import torch
-from support import CPU
+from elsewhere import DEVICE, Elsewhere
+from support import CPU, gap, sample_photo, small
 from torch._subclasses.fake_tensor import FakeTensorMode
 
+import impasto
 from impasto.errors import OptionError
 from impasto.ops import resample
+from impasto.runtime import context
 from impasto.runtime.context import Runtime
 from impasto.runtime.devices import pick_device
+from impasto.samples import PAINTINGS
 from impasto.training.workers import join_workers
 
 MPS = torch.device("mps")
@@ -89,3 +93,29 @@ def test_threads_take_turns_only_on_mps(device, together):
         threading.Thread(target=enter).start()
         assert entered.wait(10 if together else 0.1) == together
     assert entered.wait(10)
+
+
+def test_the_stand_in_for_a_gpu_refuses_a_mixture():
+    with Elsewhere(), pytest.raises(AssertionError, match="on the CPU"):
+        torch.ones(2, device=DEVICE) + torch.ones(2)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"size": 700, "strength": 0.8},
+        {"method": "gatys", "steps": 1, "style_loss": "nearest", "keep_color": "sqrt"},
+        {"size": "0.5x0.5in", "mask": "people", "style_mask": "people", "abstraction": 0},
+    ],
+    ids=["default", "gatys", "masks"],
+)
+def test_every_stage_keeps_to_its_device(monkeypatch, options):
+    photo, painting = sample_photo((60, 60), "astronaut"), small(PAINTINGS / "pere-tanguy.jpg")
+    if "mask" in options:
+        photo, painting = photo.resize((160, 160)), sample_photo((160, 160), "astronaut")
+    monkeypatch.setattr(context, "pick_device", lambda name: DEVICE)
+    with Elsewhere():
+        result = impasto.paint(photo, [painting, painting.rotate(5)], **options)
+    monkeypatch.undo()
+    here = impasto.paint(photo, [painting, painting.rotate(5)], precision="float32", **options)
+    assert gap(result, here) < 1
