@@ -1,12 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SAMPLES := src/impasto/samples
 CPU_TORCH := torch==2.13.0+cpu
 
 .PHONY: demo test lint
 
 demo: .venv/installed
-	$(BIN)/impasto paint $(SAMPLES)/photos/chelsea.jpg $(SAMPLES)/paintings/church-at-auvers.jpg -o demo.png
+	$(BIN)/python examples/demo.py demo.png
 
 test: .venv/installed
 	$(BIN)/pytest

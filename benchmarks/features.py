@@ -33,6 +33,8 @@ class Case:
     verb: str = "paint"
     files: int = 0
     frames: int = 0
+    style: str | None = None
+    """Instead of the usual one: "large" is made at 3,000 px, and "" is none."""
 
     def __str__(self):
         count = f"{self.files:,} × " * bool(self.files) + f"{self.frames:,} × " * bool(self.frames)
@@ -47,12 +49,19 @@ def method(name, size="512 px", interface="command", **options):
 USUAL = [
     *(Case("command", "default", size) for size in ("512 px", "1080p", "12 MP")),
     *(Case("command", "`--no-patches`", size, PLAIN) for size in ("512 px", "12 MP")),
+    Case("command", "a 3,000 px painting", "12 MP", style="large"),
+    Case("command", "`--abstraction 1`", "1080p", {"abstraction": 1}),
+    Case("command", "`--mask background`", "12 MP", {"mask": "background"}),
+    Case("command", "`--style-mask sky`", "1080p", {"style-mask": "sky"}, style="wheat-field"),
+    Case("command", "`--size 60x40cm`", "12 MP", {"size": "60x40cm"}, style="wheat-field"),
+    Case("command", "`mask subject`", "12 MP", verb="mask"),
+    Case("command", "`compare`, all bundled", "1080p", verb="compare", style=""),
     Case("command", "`--no-patches`, mask on 7%", "12 MP", PLAIN | {"mask": "mask.png"}),
     Case("command", "`--no-patches`, folder", "12 MP", PLAIN, files=6),
-    Case("command", "folder", files=20),
-    Case("command", "video", "1080p", frames=60),
-    Case("command", "video", "540p", frames=180),
-    *map(method, ("gatys", "partial", "swap", "liu")),
+    Case("command", "folder", files=10),
+    Case("command", "video", "1080p", frames=150),
+    method("gatys", "1080p"),
+    *map(method, ("partial", "swap", "liu")),
     method("swap", inverse=True),
     method("adain", "1080p"),
     Case("command", "`export`", verb="export"),
@@ -61,9 +70,11 @@ USUAL = [
     Case("command", "`reconstruct --steps 5`", options={"steps": 5}, verb="reconstruct"),
     *(Case("python", "default", size) for size in ("512 px", "1080p", "12 MP")),
     *(Case("python", "`--no-patches`", size, PLAIN) for size in ("512 px", "1080p", "12 MP")),
+    Case("python", "`abstraction=0`", options={"abstraction": 0}),
+    Case("python", "`--mask subject`", "1080p", {"mask": "subject"}),
     Case("python", "`--strength 0.5`", "1080p", {"strength": 0.5}),
-    Case("studio", "a control moves", "12 MP", {"kind": "paint"}),
-    Case("studio", "the sharp preview", "12 MP", {"kind": "paint", "sharp": True}),
+    Case("studio", "the rough picture", "12 MP", {"kind": "paint"}),
+    Case("studio", "the finished picture", "12 MP", {"kind": "paint", "sharp": True}),
     Case("studio", "Download", "12 MP", {"kind": "full"}),
     Case("studio", "Refine", "1080p", {"kind": "preview", "method": "gatys"}),
     Case("studio", "Download, refined", "1080p", {"kind": "full", "method": "gatys", "refined": 1}),
@@ -71,7 +82,7 @@ USUAL = [
 ]
 TENFOLD = [
     Case("command", "default", "120 MP"),
-    *(Case("command", "`--no-patches`, folder", options=PLAIN, files=n) for n in (100, 1000)),
+    *(Case("command", "folder", files=n) for n in (10, 100)),
     *(Case("command", "video", "540p", frames=n) for n in (180, 1800)),
 ]
 
@@ -94,6 +105,8 @@ def measure(case, tree, photo, style):
     options = dict(case.options)
     if not (tree / "src/impasto/patches").exists():  # It paints without them unasked.
         options.pop("patches", None)
+    if not (tree / "src/impasto/scene").exists() and options.get("abstraction") == 0:
+        del options["abstraction"]  # It never redraws.
     environment = os.environ | {"PYTHONPATH": str(tree / "src")}
     if case.interface != "command":
         asked, lines = json.dumps([case.interface, str(photo), str(style), options]), []
@@ -104,10 +117,11 @@ def measure(case, tree, photo, style):
         for name, value in options.items()
     ]
     operands = {"export": [style], "tune": [style], "reconstruct": [photo]}
+    operands |= {"mask": [photo, "subject"]}
     ending = {"export": ".onnx", "tune": ".safetensors"}.get(case.verb, ".png")
     ending = "" if case.files else ".mp4" if case.frames else ending
     with tempfile.TemporaryDirectory() as folder:
-        command = [*IMPASTO, case.verb, *operands.get(case.verb, [photo, style]), *flags]
+        command = [*IMPASTO, case.verb, *operands.get(case.verb, [photo, *filter(None, [style])]), *flags]
         cost = run([*command, "-o", f"{folder}/out{ending}"], environment=environment)
     return cost.seconds, cost.gigabytes
 
@@ -123,7 +137,7 @@ def row(case, trees, photo, style, rounds):
                     raise
     costs = [[*map(statistics.median, zip(*runs, strict=True))] for runs in found.values()]
     cells = [f"{cost[0]:.3g} s, {cost[1]:.2f} GB" if cost else "" for cost in costs]
-    cells += [f"{before[0] / costs[0][0]:.1f}×" if before else "" for before in costs[1:]]
+    cells += [f"{costs[0][0] / before[0]:.2f}× the time" if before else "" for before in costs[1:]]
     return f"| {case} | {' | '.join(cells)} |"
 
 
@@ -133,7 +147,7 @@ if __name__ == "__main__":
         "--against", metavar="COMMIT", help="its own requirements must be installed"
     )
     parser.add_argument("--only", default="", metavar="REGEX", help="the rows that match")
-    parser.add_argument("--tenfold", action="store_true", help="120 MP, 1,000 files and a minute")
+    parser.add_argument("--tenfold", action="store_true", help="120 MP, 100 files and a minute")
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--photo", type=os.path.abspath, help="your own, resized for each row")
     parser.add_argument("--clip", type=os.path.abspath, help="your own, for the video rows")
@@ -151,5 +165,7 @@ if __name__ == "__main__":
             if re.search(arguments.only, str(case)):
                 photo = case.frames and arguments.clip
                 photo = photo or source(folder, case.size, case.files, case.frames, arguments.photo)
-                print(row(case, trees, photo, arguments.style, arguments.rounds), flush=True)
+                style = arguments.style if case.style is None else case.style
+                style = inputs.write_painting(Path(folder)) if style == "large" else style
+                print(row(case, trees, photo, style, arguments.rounds), flush=True)
         os.chdir(trees[0])

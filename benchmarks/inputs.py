@@ -5,9 +5,9 @@ from itertools import cycle
 
 import av
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
-from impasto.samples import PHOTOS
+from impasto.samples import PAINTINGS, PHOTOS
 
 
 def photo(size, source=None):
@@ -19,6 +19,13 @@ def photo(size, source=None):
         for left in range(0, size[0], 450):
             tiles.paste(Image.open(next(paths)), (left, top))
     return Image.blend(Image.open(PHOTOS / "coffee.jpg").resize(size), tiles, 0.15)
+
+
+def write_painting(folder):
+    """A bundled one, enlarged."""
+    painting = ImageOps.contain(Image.open(PAINTINGS / "starry-night.jpg"), (3000, 3000))
+    painting.save(path := folder / "large.jpg", quality=92)
+    return path
 
 
 def mask(size, share=0.07):

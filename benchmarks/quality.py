@@ -1,6 +1,7 @@
 """Score ways of painting on any photos and paintings, and draw what was scored.
 
 Needs the `quality` extra. A way is a list of options, as in method=gatys,steps=20.
+network=false leaves the meta network out of the default.
 """
 
 import argparse
@@ -8,6 +9,7 @@ import json
 import statistics
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
 from PIL import ImageOps
 from scoring import Scorer
@@ -16,10 +18,13 @@ import impasto
 from impasto.media.pictures.folders import find_pictures
 from impasto.media.pictures.read import read_picture
 from impasto.media.pictures.sheets import draw_sheet, with_inset
+from impasto.ops.resample import resize, size_of
 from impasto.samples import PAINTINGS, PHOTOS
+from impasto.scene.underpainting import Scene
 
 WAYS = (
-    "size=512 size=1536 patches=false patches=false,size=1536 method=gatys method=partial "
+    "size=512 size=1536 network=false abstraction=0 network=false,abstraction=0 patches=false "
+    "patches=false,size=1536 method=gatys method=partial "
     "method=swap method=swap,inverse=true method=adain method=liu method=shen"
 )
 COLUMNS = {"look": 3, "subject": 3, "close": 3, "style": 3, "content": 3, "palette": 1, "grid": 2}
@@ -43,11 +48,19 @@ def options(way):
     return {"size": 512} | found
 
 
+def paint(photo, style, network=True, **options):
+    def bare(scene, marks, likeness):
+        return resize(scene.colours(likeness), size_of(marks))
+
+    with patch.object(Scene, "underpainting", Scene.underpainting if network else bare):
+        return impasto.paint(photo, style, **options)
+
+
 def score(scorer, way, chosen, styles, sheets):
     rows, cells = [], []
     for photo, painting in chosen:
         style = styles / f"{painting.stem}.safetensors" if styles else painting
-        result = impasto.paint(photo, style, **options(way))
+        result = paint(photo, style, **options(way))
         rows.append(scorer(photo, painting, result))
         small = ImageOps.contain(result, (_CELL, _CELL))
         label = f"look {rows[-1]['look']:.2f}, subject {rows[-1]['subject']:.2f}"
@@ -65,12 +78,13 @@ if __name__ == "__main__":
     parser.add_argument("ways", nargs="*", default=WAYS.split(), help="by default, the manual's")
     parser.add_argument("--photos", type=Path, default=PHOTOS)
     parser.add_argument("--paintings", type=Path, default=PAINTINGS)
-    parser.add_argument("--each", type=int, default=2, help="photos for each painting")
+    parser.add_argument("--each", type=int, default=1, help="photos for each painting")
     parser.add_argument("--styles", type=Path, help="tuned files, named as their paintings are")
     parser.add_argument("--sheets", type=Path, metavar="FOLDER", help="draw one for each way")
+    parser.add_argument("--every", type=int, default=2, help="take every Nth painting")
     arguments = parser.parse_args()
     photos, paintings = find_pictures(arguments.photos), find_pictures(arguments.paintings)
-    if not (chosen := pairs(photos, paintings, arguments.each)):
+    if not (chosen := pairs(photos, paintings[:: arguments.every], arguments.each)):
         parser.error("there must be at least one photo and one painting")
     scorer = Scorer()
     print(f"| {len(chosen)} pairs | {' | '.join(COLUMNS)} |")

@@ -20,7 +20,10 @@ def fit_tint(photo: Tensor, painted: Tensor) -> tuple[Tensor, Tensor]:
     """Maps such that, nearby, painted − photo ≈ slope × the photo's luminance + offset."""
 
     def around(values: Tensor) -> Tensor:
-        return F.avg_pool2d(values, _WINDOW, 1, _WINDOW // 2, count_include_pad=False)
+        for window in ((_WINDOW, 1), (1, _WINDOW)):
+            margin = [side // 2 for side in window]
+            values = F.avg_pool2d(values, window, 1, margin, count_include_pad=False)
+        return values
 
     tone, change = luminance(photo), painted - photo
     mean_tone, mean_change = around(tone), around(change)
