@@ -149,9 +149,9 @@ def _transposed(
     return x.graph("ConvTranspose", x, kernel, strides=[stride] * 2, pads=pads, group=groups)
 
 
-def _average(x: Value, side: int, stride: int = 0, margin: int = 0, **_: object) -> Value:
-    steps = [stride or side] * 2
-    return x.graph("AveragePool", x, kernel_shape=[side] * 2, strides=steps, pads=[margin] * 4)
+def _average(x: Value, side: Any, stride: int = 0, margin: Any = 0, **_: object) -> Value:
+    window, steps, margins = (np.broadcast_to(n, 2).tolist() for n in (side, stride or side, margin))
+    return x.graph("AveragePool", x, kernel_shape=window, strides=steps, pads=2 * margins)
 
 
 def _enlarge(x: Value, scale_factor: float, mode: str = "nearest", **_: object) -> Value:
