@@ -121,7 +121,12 @@ def measure(case, tree, photo, style):
     ending = {"export": ".onnx", "tune": ".safetensors"}.get(case.verb, ".png")
     ending = "" if case.files else ".mp4" if case.frames else ending
     with tempfile.TemporaryDirectory() as folder:
-        command = [*IMPASTO, case.verb, *operands.get(case.verb, [photo, *filter(None, [style])]), *flags]
+        command = [
+            *IMPASTO,
+            case.verb,
+            *operands.get(case.verb, [photo, *filter(None, [style])]),
+            *flags,
+        ]
         cost = run([*command, "-o", f"{folder}/out{ending}"], environment=environment)
     return cost.seconds, cost.gigabytes
 

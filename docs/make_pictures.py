@@ -24,7 +24,9 @@ LAKE, DOG, SITTER = EXAMPLES / "lake.jpg", EXAMPLES / "dog.jpg", PHOTOS / "astro
 
 
 def save(name, cells, columns, height):
-    fit = [(k, ImageOps.contain(p, (9 * height, height), Image.Resampling.LANCZOS)) for k, p in cells]
+    fit = [
+        (k, ImageOps.contain(p, (9 * height, height), Image.Resampling.LANCZOS)) for k, p in cells
+    ]
     draw_sheet(fit, columns).save(DOCS / f"pictures/{name}.jpg", quality=85)
 
 
@@ -36,7 +38,10 @@ def stages():
     photo = painter.read(LAKE, {})
     with painter.working():
         (style,) = painter.prepared(photo, 0)
-        scene, composed = pipeline.see(photo, style.paint), pipeline.compose(photo, style.renderer, quiet)
+        scene, composed = (
+            pipeline.see(photo, style.paint),
+            pipeline.compose(photo, style.renderer, quiet),
+        )
         under = scene.underpainting(composed, photo.options["likeness"])
         steps = {
             "The photo": photo.base,

@@ -116,6 +116,12 @@ def test_a_broader_brush_leaves_less_of_the_photos_detail(quick):
     assert broad.size == photo.size and coarse < 0.8 * fine
 
 
+@pytest.mark.parametrize("size", [(6000, 1), (2, 3000)])
+def test_a_sliver_of_a_photo_is_painted(quick, size):
+    result = quick(sample_photo(size), abstraction=0.1)
+    assert result.size == size and gap(result, sample_photo(size)) > 5
+
+
 def test_strips_change_nothing(quick, monkeypatch):
     whole = quick(sample_photo(), size=401)
     monkeypatch.setattr(strokes, "STRIP_PIXELS", 1)

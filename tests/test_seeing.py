@@ -110,6 +110,8 @@ def test_the_sizes_of_a_sketch_and_of_its_doublings():
     sizes = [sketch_size(size, 1) for size in ((3000, 4000), (43, 61), (1700, 7200))]
     assert sizes == [(384, 512), (86, 122), (192, 813)]
     assert sketch_size((3000, 4000), 2) == (192, 256)
+    assert sketch_size((1, 60_000), 1) == (1, 4096)
+    assert sketch_size((300, 400), 0.125) == (600, 800)
     assert doublings((288, 512), (1080, 1920)) == [(2, (576, 1024)), (3.75, (1080, 1920))]
     assert doublings((288, 512), (576, 1024)) == [(2, (576, 1024))]
     assert doublings((288, 512), (144, 256)) == [(2, (576, 1024))]

@@ -11,6 +11,7 @@ from impasto.size import Size, scaled
 
 LONG_SIDE, SHORT_SIDE = 512, 192
 LARGEST_STEP = 4
+_LONGEST_SKETCH = 4096
 
 
 def base_size(size: Size, brush: float) -> Size:
@@ -20,14 +21,16 @@ def base_size(size: Size, brush: float) -> Size:
 
 def sketch_size(size: Size, brush: float) -> Size:
     """The same for a picture in patches, whose photo is enlarged by up to two to get there."""
-    largest = (4 * LONG_SIDE**2 / math.prod(size)) ** 0.5
-    return scaled(size, min(2, largest, max(LONG_SIDE / max(size), SHORT_SIDE / min(size))) / brush)
+    fit = min(max(LONG_SIDE / max(size), SHORT_SIDE / min(size)), _LONGEST_SKETCH / max(size))
+    return scaled(size, min(2, min(2, fit) / brush))
 
 
 def doublings(base: Size, size: Size) -> list[tuple[float, Size]]:
-    """The scales and sizes above `base`: each twice the last, until one ends at `size`. There is
-    always the first, since a smaller picture is best shrunk from that."""
+    """The scales and sizes above `base`: each twice the last, until one ends at `size`. Unless
+    `base` is large, there is always the first, since a smaller picture is best shrunk from that."""
     ratio = max(size) / max(base)
+    if ratio <= 1 and math.prod(base) > (2 * LONG_SIDE) ** 2:
+        return []
     whole = [2.0**n for n in range(1, max(2, math.ceil(math.log2(ratio) - 1e-9)))]
     return [(scale, scaled(base, scale)) for scale in whole] + [(ratio, size)] * (ratio > 2)
 

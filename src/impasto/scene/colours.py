@@ -11,6 +11,7 @@ from impasto.ops.transport import transported
 from impasto.scene.plan import Plan
 from impasto.scene.sight import Sight
 from impasto.scene.study import Study
+from impasto.size import span
 
 _SAMPLES = 4096
 # Shares that stay of the photo's own hues and order of light, and of an even use of the painting.
@@ -79,7 +80,7 @@ def natural(sight: Sight, study: Study) -> Tensor:
     light += (
         _MODELLING
         * sight.regions.face
-        * (light - gaussian(light, max(size_of(light)) / 80)).clamp_(-20, 12)
+        * (light - gaussian(light, 0.5 + span(size_of(light)) / 85)).clamp_(-20, 12)
     )
     # Plain grey would look violet beside warm paint, so a grey photo's skin is warmed.
     lacking = 1 - _one_ink(sight.lab[0, :, ::4, ::4].flatten(1), light)[1]

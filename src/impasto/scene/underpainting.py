@@ -17,6 +17,7 @@ from impasto.scene.colours import natural, tinted
 from impasto.scene.plan import Plan
 from impasto.scene.sight import Sight
 from impasto.scene.study import Study
+from impasto.size import span
 
 # How much of the method's picture is taken, and how much of its broad colour is then taken out.
 _MARKS, _BROAD = 0.7, 0.7
@@ -98,7 +99,7 @@ class Scene:
     def _shapes(self) -> Tensor:
         face = self.sight.regions.face
         # A large face can bear strokes that would wipe out a small one.
-        large = (2 * gaussian(face, max(size_of(face)) / 24) - 0.4).clamp_(0, 1)
+        large = (2 * gaussian(face, span(size_of(face)) / 24) - 0.4).clamp_(0, 1)
         return self._greatest(_SHAPES) * (1 - _LARGE_FACE * large)
 
     @cached_property
@@ -113,4 +114,4 @@ class Scene:
     def _smoothed(self, values: Tensor, deviation: float, plain: float) -> Tensor:
         """Within the photo's own shapes. `deviation` is in pixels of a 512 px picture."""
         guide = resize(self.sight.picture, size_of(values))
-        return guided(guide, values, deviation * max(size_of(values)) / 512, plain)
+        return guided(guide, values, deviation * span(size_of(values)) / 512, plain)

@@ -150,7 +150,9 @@ def _transposed(
 
 
 def _average(x: Value, side: Any, stride: int = 0, margin: Any = 0, **_: object) -> Value:
-    window, steps, margins = (np.broadcast_to(n, 2).tolist() for n in (side, stride or side, margin))
+    window, steps, margins = (
+        np.broadcast_to(n, 2).tolist() for n in (side, stride or side, margin)
+    )
     return x.graph("AveragePool", x, kernel_shape=window, strides=steps, pads=2 * margins)
 
 
