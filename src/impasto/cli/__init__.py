@@ -1,5 +1,6 @@
 """The `impasto` command. Commands import torch only once their arguments have been checked."""
 
+import atexit
 import gc
 import io
 import logging
@@ -8,6 +9,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 
 import click
 import numpy as np
@@ -77,9 +79,16 @@ def run() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # A polite kill should tidy up half-written files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Importing torch makes many lasting objects. The collector would walk them again and again on
-    # the way in, and once more on the way out.
-    gc.set_threshold(100_000)
-    status = main()
-    gc.freeze()
-    sys.exit(status)
+    # Importing torch makes many lasting objects, which the collector would walk again and again.
+    gc.set_threshold(200_000)
+    status = None
+
+    # Registered first, so it runs last. Taking torch apart would take a sixth of a second.
+    @atexit.register
+    def leave() -> None:
+        if status is not None:
+            with suppress(OSError, AttributeError):  # The pipe is closed, or there never was one.
+                sys.stdout.flush()
+            os._exit(status)
+
+    sys.exit(status := main())

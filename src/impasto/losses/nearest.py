@@ -12,7 +12,7 @@ from impasto.ops.statistics import as_rows
 
 SPACING = 4
 """The early layers are averaged over squares of this many pixels."""
-KEYS = 3000
+KEYS = 2048
 _AXES = 39
 # What a key pays for being near many queries. Without it, a few dull places would serve for all.
 _HUB_PRICE = 0.3

@@ -49,4 +49,4 @@ def prepare_underpainter(
     styles: StyleBlend, options: StyleOptions, runtime: Runtime
 ) -> NetworkRenderer:
     """From a smaller copy of the painting, which is quicker and gives finer lines to redraw."""
-    return prepare(styles, options, runtime, 0.45 * STYLE_AREA)
+    return prepare(styles, options, runtime, 0.36 * STYLE_AREA)

@@ -34,7 +34,7 @@ FINEST_DETAIL = 5.5
 # By the largest scale that each serves. A level has four times the cells of the last, and less
 # left to decide.
 _LEVELS = {
-    1.0: Settings(stride=2, sweeps=3, keys=2048, block=1),
+    1.0: Settings(stride=2, sweeps=3, block=1),
     2.5: Settings(stride=2, sweeps=2, block=3),
     FINEST_DETAIL: Settings(stride=4, sweeps=2),
     float("inf"): Settings(stride=4, sweeps=1, keys=256),
