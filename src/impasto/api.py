@@ -171,7 +171,7 @@ def paint_video(
         check_options(target.path, spec.options)
     else:
         refuse(sorted(changed & {"bits", "dpi", "quality"}), "a video")
-    require("painting a video", "video", "av", "cv2")
+    require("painting a video", "video", "av", "cv2", "threadpoolctl")
     from impasto.jobs.video import ClipJob, paint_clip, paint_frame
     from impasto.runtime.context import torch_defaults
 

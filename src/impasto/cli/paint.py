@@ -1,5 +1,6 @@
 """`impasto paint`, for a picture, a folder or a video."""
 
+import os
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -138,6 +139,8 @@ def paint(
         click.echo(f"{click.format_filename(tally.folder)}: {counts}")
         return 1 if tally.failed else 0
     if moving:
+        # Torch has yet to start. Its idle threads must leave the cores to those that draw frames.
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
         with show_progress() as show:
             path = impasto.paint_video(
                 photo,

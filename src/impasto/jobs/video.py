@@ -5,6 +5,8 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from threadpoolctl import ThreadpoolController
+
 from impasto.errors import OptionError
 from impasto.files import Output
 from impasto.jobs.spec import JobSpec
@@ -45,7 +47,9 @@ def paint_clip(job: ClipJob, target: Output, on_progress: OnProgress) -> Path:
         footage = _footage(job, whole, job.span, output.size)
         output.expect(total := len(footage.moments))
         paint, done = _painter(job, whole, footage, total, on_progress), 0
-        with closing(paint), output.open() as writer:
+        # NumPy's spare threads would spin between frames, on the cores that paint and encode.
+        blas = ThreadpoolController().select(internal_api="openblas")
+        with closing(paint), output.open() as writer, blas.limit(limits=1):
             for item in clip:
                 if isinstance(item, Timed):
                     writer.add_frame(replace(item, picture=paint(item.picture)))
