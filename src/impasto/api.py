@@ -11,7 +11,7 @@ from impasto.errors import OptionError, OutputError, require
 from impasto.files import Inputs, Output, default_name, output_for
 from impasto.jobs import folder
 from impasto.jobs.spec import JobSpec
-from impasto.media.clips.detect import clip_suffix, is_one_frame, is_pattern
+from impasto.media.clips.detect import VIDEO_MODULES, clip_suffix, is_one_frame, is_pattern
 from impasto.media.clips.spans import TimeSpan
 from impasto.media.pictures.read import Source, read_picture
 from impasto.media.pictures.write import check_options
@@ -171,7 +171,7 @@ def paint_video(
         check_options(target.path, spec.options)
     else:
         refuse(sorted(changed & {"bits", "dpi", "quality"}), "a video")
-    require("painting a video", "video", "av", "cv2", "threadpoolctl")
+    require("painting a video", "video", *VIDEO_MODULES)
     from impasto.jobs.video import ClipJob, paint_clip, paint_frame
     from impasto.runtime.context import torch_defaults
 

@@ -17,7 +17,7 @@ from impasto.errors import ImpastoError, enough_memory
 from impasto.files import Output
 from impasto.jobs.spec import JobSpec
 from impasto.media.clips.animation_read import animation_format
-from impasto.media.clips.detect import ANIMATION_OUTPUTS
+from impasto.media.clips.detect import ANIMATION_OUTPUTS, VIDEO_MODULES
 from impasto.media.pictures.prints import print_size
 from impasto.media.pictures.read import Picture, read_stream
 from impasto.media.pictures.write import Result, encode_result, output_format
@@ -66,7 +66,7 @@ def _read(spec: JobSpec, item: Item, data: bytes) -> Picture | bytes:
     """An animation stays as its file's bytes."""
     if animation_format(Path(item.source), io.BytesIO(data)):
         kept = Path(item.name).suffix.lower() in ANIMATION_OUTPUTS
-        if kept and find_spec("av") and spec.options["bits"] == 8:
+        if kept and all(map(find_spec, VIDEO_MODULES)) and spec.options["bits"] == 8:
             return data
         logging.getLogger("impasto").warning("%s gives only its first frame", item.source)
     picture = read_stream(io.BytesIO(data), item.source)

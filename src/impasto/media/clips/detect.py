@@ -9,6 +9,7 @@ from pathlib import Path
 from impasto.media.clips.animation_read import animation_format
 from impasto.media.pictures.formats import FORMATS
 
+VIDEO_MODULES = ("av", "cv2", "psutil", "threadpoolctl")
 VIDEO_OUTPUTS = (".mp4", ".m4v", ".mov", ".mkv", ".webm")
 ANIMATION_OUTPUTS = {".gif": "GIF", ".webp": "WEBP", ".png": "PNG", ".apng": "PNG", ".avif": "AVIF"}
 
