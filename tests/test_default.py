@@ -76,8 +76,11 @@ def test_a_plain_backdrop_is_painted_and_has_no_halo(default):
     photo = Image.new("RGB", (256, 256), "#789")
     photo.paste(sample_photo((96, 96), "astronaut"), (80, 80))
     painted, away = levels(default(photo)), np.abs(np.mgrid[:256, :256] - 127.5).max(0) - 48
-    near, far = (painted[(low < away) & (away < high)] for low, high in ((3, 11), (35, 70)))
-    assert np.abs(near.mean(0) - far.mean(0)).max() < 10
+    rings = (3, 11), (3, 20), (35, 70)
+    rim, near, far = (painted[(low < away) & (away < high)] for low, high in rings)
+    assert np.abs(near.mean(0) - far.mean(0)).max() < 8
+    # A stroke may follow the outline, but not stand out from the others.
+    assert (np.abs(rim.mean(0) - far.mean(0)) < far.std(0)).all()
     assert far.std(0).min() > 3
 
 

@@ -41,6 +41,7 @@ from impasto.size import cells_of, spelled
 from impasto.style_network import StyleNetwork
 from impasto.styles import StyleSource, needs_photo
 
+# How far each doubling's broad tones are pulled back to the preview's.
 _PINNED = 0.5
 
 

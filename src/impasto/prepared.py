@@ -108,10 +108,8 @@ class Styles:
                 merged[first] = merged.get(first, 0) + share
         studies = [self._study(n).recoloured(recolour) for n in merged]
         shares = tuple(share / sum(merged.values()) for share in merged.values())
-        blend, options = (
-            StyleBlend([study.for_method() for study in studies], shares),
-            self._options,
-        )
+        blend = StyleBlend([study.for_method() for study in studies], shares)
+        options = self._options
         redraw = Redraw(studies, shares, self._runtime)
         finish = gatys.finishing_passes(blend, redraw.vgg, options)
         chosen: FileOptions = {**options, "method": "meta"} if finish else options

@@ -27,7 +27,9 @@ from impasto.size import Size, cells_of, spelled
 
 STRIP_PIXELS = 1 << 19
 _KEPT_ATLASES = 5
+# A painting gets a notice if its strokes are laid this many times too small.
 _TOO_SMALL = 3
+# A sky's patches may have this much of its paint's usual contrast. More would be an object.
 _SKY_CONTRAST = 2.5
 FINEST_DETAIL = 5.5
 """Up to this scale, outlines take detail from the photo. Above it, all detail is paint."""
@@ -167,10 +169,8 @@ def _laid(
     tall = max(STRIP_PIXELS // (4 * width), 32)
     strips = spans(height, tall, SIDE, stride, slice(first // 2, -(-last // 2)))
     for done, rows in enumerate(strips, 1):
-        under, cells = (
-            picture[:, :, rows.read],
-            slice(rows.read.start // stride, -(-rows.read.stop // stride)),
-        )
+        under = picture[:, :, rows.read]
+        cells = slice(rows.read.start // stride, -(-rows.read.stop // stride))
         size = 2 * under.shape[2], 2 * width
         laid = vote(atlas.pixels, corners[:, cells], 2 * stride, size, under)
         small = halve(laid)

@@ -20,6 +20,7 @@ _DARKEST, _LIGHTEST = 10.0, 90.0
 _SKIN = 10.0, 18.0
 # A grey is picked as often as if it had this chroma.
 _GREY = 20
+# The photo's last say in the order of light, and how much a face's shading is deepened.
 _ORDER, _MODELLING = 0.1, 0.5
 
 
@@ -37,9 +38,8 @@ def tinted(sight: Sight, study: Study, plan: Plan) -> Tensor:
     # Averages are dull. So go on to the painting's real colours: the strong ones first, and those
     # of a lightness that the picture has.
     ours, theirs = (_spread_of_light(x[0].flatten()) for x in (lab[0], paint))
-    liked = ((ours / theirs) ** 0.3)[paint[0].clamp(0, 100).long()] * (
-        paint[1:].norm(dim=0) + _GREY
-    )
+    chroma = paint[1:].norm(dim=0) + _GREY
+    liked = ((ours / theirs) ** 0.3)[paint[0].clamp(0, 100).long()] * chroma
     light, hues = transported(lab, paint[:, drawn(liked, _SAMPLES)]).split([1, 2], 1)
     ink, colourful = _one_ink(paint, light)
     return _legible(torch.cat([light, ink.lerp(hues, colourful.sqrt())], 1), sight.lab)
@@ -48,9 +48,8 @@ def tinted(sight: Sight, study: Study, plan: Plan) -> Tensor:
 def _spread_of_light(light: Tensor) -> Tensor:
     """How common each whole lightness is, give or take a few."""
     levels = torch.arange(101, device=light.device)[:, None]
-    return (-((light[:: len(light) // 512 | 1] - levels) ** 2).clamp_(max=2e3) / 72).exp().mean(
-        1
-    ) + 2e-3
+    gaps = (light[:: len(light) // 512 | 1] - levels) ** 2
+    return (-gaps.clamp_(max=2e3) / 72).exp().mean(1) + 2e-3
 
 
 def _legible(lab: Tensor, photo: Tensor) -> Tensor:
