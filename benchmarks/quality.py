@@ -24,8 +24,7 @@ from impasto.scene.underpainting import Scene
 
 WAYS = (
     "size=512 size=1536 network=false abstraction=0 network=false,abstraction=0 patches=false "
-    "patches=false,size=1536 method=gatys method=partial "
-    "method=swap method=swap,inverse=true method=adain method=liu method=shen"
+    "method=gatys method=swap,inverse=true method=adain method=liu method=shen"
 )
 COLUMNS = {"look": 3, "subject": 3, "close": 3, "style": 3, "content": 3, "palette": 1, "grid": 2}
 _CELL, _MOST_DRAWN = 384, 24
@@ -81,7 +80,7 @@ if __name__ == "__main__":
     parser.add_argument("--each", type=int, default=1, help="photos for each painting")
     parser.add_argument("--styles", type=Path, help="tuned files, named as their paintings are")
     parser.add_argument("--sheets", type=Path, metavar="FOLDER", help="draw one for each way")
-    parser.add_argument("--every", type=int, default=2, help="take every Nth painting")
+    parser.add_argument("--every", type=int, default=3, help="take every Nth painting")
     arguments = parser.parse_args()
     photos, paintings = find_pictures(arguments.photos), find_pictures(arguments.paintings)
     if not (chosen := pairs(photos, paintings[:: arguments.every], arguments.each)):

@@ -158,17 +158,19 @@ def test_a_drag_is_one_step_to_undo(page):
 
 
 def test_thumbnails_show_the_photo_and_give_way_to_the_picture(page):
-    with page.expect_request("**/api/thumbnail"):
-        page.reload()
+    url = page.url
+    page.goto("about:blank")  # So that every request is the new page's, and is held.
     held = hold(page, "**/api/thumbnail")
+    with page.expect_request("**/api/thumbnail"):
+        page.goto(url)
     unfold(page, "look")
     with page.expect_event("requestfailed", lambda request: request.url.endswith("thumbnail")):
         slide(page, "Strength", "ArrowLeft")
     finished(page)
-    while not held:
+    while len(held) < 2:
         page.wait_for_timeout(20)
-    name = held[0].request.post_data_json["painting"]["id"]
-    held[0].continue_()
+    name = held[-1].request.post_data_json["painting"]["id"]
+    held[-1].continue_()
     tile = page.locator(f"#gallery .ready:has([value={name}])")
     assert (
         tile.locator(".painted").evaluate(
