@@ -20,7 +20,8 @@ from PIL import Image
 from safetensors.torch import load_file
 
 from impasto.media.pictures.sheets import draw_sheet
-from impasto.weights.backbone import cache_folder, load_vgg
+from impasto.weights.backbone import load_vgg
+from impasto.weights.hub import cache_folder
 
 STEPS = 8
 

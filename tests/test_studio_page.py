@@ -166,11 +166,12 @@ def test_thumbnails_show_the_photo_and_give_way_to_the_picture(page):
     unfold(page, "look")
     with page.expect_event("requestfailed", lambda request: request.url.endswith("thumbnail")):
         slide(page, "Strength", "ArrowLeft")
+    held.clear()
     finished(page)
-    while len(held) < 2:
+    while not held:
         page.wait_for_timeout(20)
-    name = held[-1].request.post_data_json["painting"]["id"]
-    held[-1].continue_()
+    name = held[0].request.post_data_json["painting"]["id"]
+    held[0].continue_()
     tile = page.locator(f"#gallery .ready:has([value={name}])")
     assert (
         tile.locator(".painted").evaluate(
