@@ -88,9 +88,8 @@ def _mapped(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     """In a tenth of the time, for a file that is only ever replaced whole."""
     try:
         with reading(path, WeightsError), safe_open(path, "pt") as file:
-            return {
-                name: file.get_tensor(name) for name in file.offset_keys()
-            }, file.metadata() or {}
+            names = file.keys()
+            return {name: file.get_tensor(name) for name in names}, file.metadata() or {}
     except SafetensorError:  # Its name is not UTF-8, or else reading it says what is wrong.
         return read_safetensors(path)
 
