@@ -1,3 +1,4 @@
+import runpy
 import sys
 from pathlib import Path
 
@@ -21,6 +22,11 @@ def test_likeness_ignores_what_all_places_share():
     tokens = torch.tensor([[[1.0, 0], [0, 1], [3, 3]]])
     assert scoring.likeness(2 * tokens + 5, tokens) == pytest.approx(1)
     assert scoring.likeness(-tokens, tokens) == pytest.approx(-1)
+
+
+@pytest.mark.parametrize("script", sorted(features.HERE.glob("*.py")), ids=lambda path: path.stem)
+def test_every_script_loads_and_says_what_it_is_for(script):
+    assert runpy.run_path(script)["__doc__"]
 
 
 def test_pairs_and_ways():
