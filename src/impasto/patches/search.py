@@ -49,7 +49,7 @@ def search(
                 costs *= (1 + settings.coherence / 4 * breaks) * prices.take(spots.take(places))
                 offsets[part] = tried.gather(1, costs.argmin(1, keepdim=True))[:, 0]
     places = (offsets + homes).clamp_(0, len(spots) - 1).view(rows, columns)
-    # A cell that found nothing allowed takes its block's jump, or else any allowed place.
+    # A cell that found nothing allowed takes any allowed place.
     allowed = source.weights.take(places) > 0
     places = places.where(allowed, drawn(source.weights, 1))
     return Field(torch.stack([places // width, places % width]) - corners, settings.stride)

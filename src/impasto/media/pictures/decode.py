@@ -20,9 +20,9 @@ MAX_PIXELS = 250_000_000
 # The key in `Image.info` for a picture's transfer and primaries, as ITU-T H.273 numbers them.
 COLOUR_CODES = "colour_codes"
 
-# Only the formats named: some of Pillow's others run outside programs.
 # Named, or Pillow would import all its other plugins to find these.
 _LATE_PLUGINS = AvifImagePlugin, WebPImagePlugin
+# Only the formats named: some of Pillow's others run outside programs.
 _PILLOW_FORMATS = list(dict.fromkeys(f.name for f in FORMATS.values() if f.name != "HEIF"))
 _AVIF = re.compile(rb"....ftyp(avi[fs]|m[is]f1(....){1,6}avi[fs])", re.DOTALL)
 _HEIC = re.compile(rb"....ftyp(he[iv][cxms]|m[is]f1)", re.DOTALL)
