@@ -1,6 +1,6 @@
-PYTHON ?= python3
+WANTED := python$(shell cat .python-version)
+PYTHON ?= $(shell $(WANTED) -c "" 2>/dev/null && echo $(WANTED) || echo python3)
 BIN := .venv/bin
-CPU_TORCH := torch==2.13.0+cpu
 
 .PHONY: demo test lint
 
@@ -16,12 +16,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# On Linux, PyPI's torch brings gigabytes of CUDA. The CPU build is PyTorch's, or on a mirror.
 .venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
-ifeq ($(shell uname),Linux)
-	$(BIN)/pip install $(CPU_TORCH) 2>/dev/null || \
-	  $(BIN)/pip install $(CPU_TORCH) --index-url https://download.pytorch.org/whl/cpu
-endif
-	$(BIN)/pip install --editable ".[dev]"
+	$(PYTHON) -m venv --clear .venv
+	.ci/install .venv --editable ".[dev]"
 	touch $@

@@ -19,8 +19,8 @@ from impasto.media.pictures.folders import find_pictures
 from impasto.media.pictures.read import read_picture
 from impasto.media.pictures.sheets import draw_sheet, with_inset
 from impasto.ops.resample import resize, size_of
+from impasto.painting.default.scene import Scene
 from impasto.samples import PAINTINGS, PHOTOS
-from impasto.scene.underpainting import Scene
 
 WAYS = (
     "size=512 size=1536 network=false abstraction=0 network=false,abstraction=0 patches=false "

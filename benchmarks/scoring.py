@@ -54,7 +54,9 @@ class Scorer:
         found = {
             "look": look(tokens[_MANNER_BLOCKS].mean(1), plain[_MANNER_BLOCKS].mean(1), manners),
             "subject": likeness(tokens[_SUBJECT_BLOCKS], plain[_SUBJECT_BLOCKS]),
-            "style": min(torch.cat([*map(relative_distance, grams, s)]).mean() for s in styles),
+            "style": min(
+                torch.cat([*map(relative_distance, grams, s, strict=True)]).mean() for s in styles
+            ),
             "content": 1 - content_distance(features, self._of(photo, size, self._vgg_view)[1]),
             "palette": 255 * quantile_distance(small, self._of(painting, views[0], _quantiles)),
             "grid": 255 * grid_pattern(small[..., : size[0] // 8 * 8, : size[1] // 8 * 8], 8),

@@ -10,12 +10,12 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 import impasto
-from impasto import pipeline
 from impasto.cli import main
 from impasto.jobs.spec import JobSpec
 from impasto.media.pictures.sheets import draw_sheet
 from impasto.media.pictures.tensors import to_image
 from impasto.options.painting import parse_options
+from impasto.painting import pipeline
 from impasto.progress import ignore
 from impasto.samples import EXAMPLES, PHOTOS
 

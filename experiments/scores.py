@@ -19,7 +19,7 @@ _FAR, _GREY = 0.08, 0.06
 
 
 def _mean_distance(found, wanted):
-    return torch.cat([*map(losses.relative_distance, found, wanted)]).mean().item()
+    return torch.cat([*map(losses.relative_distance, found, wanted, strict=True)]).mean().item()
 
 
 def grey_blobs(result, painting):
@@ -40,7 +40,9 @@ def picture_scores(vgg, photo, painting, result):
     quantiles = colour_quantiles(painting, 32)
     return {
         "gram": _mean_distance(grams, wanted.grams),
-        "meanvar": _mean_distance(map(moments, grams, map(channel_mean, found)), wanted.moments()),
+        "meanvar": _mean_distance(
+            map(moments, grams, map(channel_mean, found), strict=True), wanted.moments()
+        ),
         "content": 1 - losses.content_distance(painted, source).item(),
         "colour": _LEVELS * losses.quantile_distance(result, quantiles).item(),
         "blobs": grey_blobs(result, painting),

@@ -18,7 +18,7 @@ from impasto.media.pictures.write import write_image
 from impasto.options.painting import parse_options
 from impasto.runtime.context import Runtime
 from impasto.samples import PAINTINGS, PHOTOS
-from impasto.styles import read_painting
+from impasto.scans import read_painting
 from impasto.training.data import PictureSet, boldness, pictures_under
 from impasto.training.launch import launch
 from impasto.training.samples import StyleSamples

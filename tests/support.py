@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
+import pytest
 import torch
 from PIL import Image, ImageOps
 
@@ -55,9 +55,17 @@ def wait_until(condition, seconds=90):
         time.sleep(0.02)
 
 
+def onnx_runtime():
+    if sys.version_info >= (3, 15):
+        return pytest.importorskip("onnxruntime", reason="ONNX Runtime has no build for 3.15 yet")
+    import onnxruntime
+
+    return onnxruntime
+
+
 def run_onnx(model, photo):
     pixels = np.asarray(photo, np.float32).transpose(2, 0, 1)[None] / 255
-    (painting,) = onnxruntime.InferenceSession(model).run(None, {"photo": pixels})
+    (painting,) = onnx_runtime().InferenceSession(model).run(None, {"photo": pixels})
     return painting[0].transpose(1, 2, 0) * 255
 
 

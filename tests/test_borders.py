@@ -7,8 +7,7 @@ from support import CHURCH, CPU, gap
 
 from impasto.media.pictures.read import read_picture
 from impasto.samples import PAINTINGS
-from impasto.scans import Scan
-from impasto.styles import read_painting
+from impasto.scans import Scan, read_painting
 
 PAINTING = Image.open(CHURCH).resize((160, 200))
 

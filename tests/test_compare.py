@@ -14,8 +14,8 @@ from impasto.jobs import compare
 from impasto.jobs.spec import JobSpec
 from impasto.media.pictures.read import read_picture
 from impasto.media.pictures.sheets import columns_for, draw_sheet
+from impasto.painting.seeing.sight import Sight
 from impasto.samples import EXAMPLES, PAINTINGS, PHOTOS, named_styles
-from impasto.scene.sight import Sight
 
 # A broad brush composes at a small size, which is quick.
 QUICK = ["--brush", 6]

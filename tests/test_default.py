@@ -13,9 +13,9 @@ from impasto.errors import OptionError, PictureError
 from impasto.media.pictures.tensors import to_tensor
 from impasto.ops.filters import gaussian
 from impasto.ops.lab import to_lab
-from impasto.patches import strokes
+from impasto.painting.default.patches import strokes
+from impasto.painting.seeing.study import Study
 from impasto.samples import PAINTINGS
-from impasto.scene.study import Study
 
 FACE = (98, 44, 128, 78)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from support import CAFE, CHURCH, sample_photo
+from support import CAFE, CHURCH, onnx_runtime, sample_photo
 
 import impasto
 
@@ -44,6 +44,7 @@ def test_the_references_examples_run(example, tmp_path, monkeypatch):
 
 
 def test_the_guides_onnx_example_paints_a_phone_photo_upright(style_file, tmp_path, monkeypatch):
+    onnx_runtime()
     monkeypatch.chdir(tmp_path)
     impasto.export_onnx(style_file, "wave.onnx")
     exif = Image.Exif()

@@ -3,7 +3,7 @@ import sys
 
 import onnx
 import pytest
-from support import CHURCH, gap, run_onnx, sample_photo
+from support import CHURCH, gap, onnx_runtime, run_onnx, sample_photo
 
 import impasto
 
@@ -52,6 +52,8 @@ def test_kept_colours_follow_each_photo(cli, tmp_path):
 
 
 def test_at_a_fixed_size_mobile_runtimes_take_the_whole_graph(tmp_path, style_file):
+    onnx_runtime()
+
     def tool(name, *arguments):
         command = [sys.executable, "-m", f"onnxruntime.tools.{name}", *arguments]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)

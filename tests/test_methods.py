@@ -13,13 +13,13 @@ from impasto.losses import StyleLoss
 from impasto.losses.distances import relative_distance
 from impasto.losses.terms import STYLE_TERMS
 from impasto.media.pictures.tensors import to_tensor
-from impasto.methods.redraw import LAYERS
 from impasto.networks.style_model import at_style_size
 from impasto.networks.summary import Summary
 from impasto.networks.transformation import Learned, layers
 from impasto.ops.gentle import fit_tint, gentler
 from impasto.options.painting import METHODS, OPTIMISING
-from impasto.styles import read_painting
+from impasto.painting.default.redraw import LAYERS
+from impasto.scans import read_painting
 from impasto.weights.file import read_weights, write_weights
 from impasto.weights.networks import shipped, store_named_styles
 
@@ -165,7 +165,7 @@ def test_strength_goes_smoothly_from_the_photo_to_the_painting(painter):
     assert gap(results[0], photo) == gap(results[-1], painter(photo)) == 0
     distances = [gap(result, photo) for result in results]
     assert distances == sorted(distances)
-    assert max(map(gap, results, results[1:])) < 0.1 * distances[-1]
+    assert max(map(gap, results, results[1:], strict=False)) < 0.1 * distances[-1]
 
 
 def test_half_strength_keeps_most_of_the_strokes_and_little_of_the_tint():

@@ -10,10 +10,10 @@ import impasto
 from impasto.errors import OptionError, PictureError
 from impasto.media.pictures.read import Picture
 from impasto.media.pictures.tensors import to_tensor
+from impasto.painting.seeing.masks import named_mask
+from impasto.painting.seeing.matting import matte
+from impasto.painting.seeing.tokens import tokens_of
 from impasto.runtime.context import Runtime
-from impasto.scene.masks import named_mask
-from impasto.scene.matting import matte
-from impasto.scene.tokens import tokens_of
 
 
 def masks_of(image, *names, required=True):

@@ -24,7 +24,7 @@ from impasto.ops.resample import mirrored
 from impasto.ops.statistics import gram, mean_and_deviation
 from impasto.runtime import tiling
 from impasto.runtime.devices import has_fast_int8
-from impasto.styles import read_painting
+from impasto.scans import read_painting
 from impasto.weights.backbone import load_vgg
 
 

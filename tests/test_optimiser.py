@@ -2,6 +2,7 @@ import pytest
 import torch
 from support import random, sample_photo
 
+from impasto.blend import StyleBlend
 from impasto.errors import DivergedError
 from impasto.losses import terms
 from impasto.losses.distances import roughness
@@ -11,7 +12,6 @@ from impasto.optimiser.loop import AdamSettings, Schedule, optimise
 from impasto.optimiser.objective import Objective
 from impasto.options.painting import parse_options
 from impasto.runtime.blocks import features_of
-from impasto.styles import StyleBlend
 
 MINE = torch.tensor([[[[1.0, 3]], [[2, 2]]]])
 THEIRS = torch.tensor([[[[0.0, 4]], [[1, 1]]]])

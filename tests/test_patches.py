@@ -14,11 +14,11 @@ from support import CAFE, CHURCH, random
 from torch.testing import assert_close
 
 from impasto.media.pictures.tensors import to_tensor
-from impasto.patches.field import Field, corners_of
-from impasto.patches.search import search
-from impasto.patches.settings import SIDE, Settings
-from impasto.patches.source import Source, wanted_by
-from impasto.patches.vote import vote
+from impasto.painting.default.patches.field import Field, corners_of
+from impasto.painting.default.patches.search import search
+from impasto.painting.default.patches.settings import SIDE, Settings
+from impasto.painting.default.patches.source import Source, wanted_by
+from impasto.painting.default.patches.vote import vote
 from impasto.size import cells_of
 
 PLAIN = Settings()

@@ -8,9 +8,9 @@ from support import CAFE, CHURCH, CPU, sample_photo
 
 from impasto.media.pictures.tensors import to_tensor
 from impasto.networks.probes import Probes
+from impasto.painting.seeing.regions import NAMES, probed, regions_of
+from impasto.painting.seeing.tokens import tokens_of
 from impasto.runtime.context import Runtime
-from impasto.scene.regions import NAMES, probed, regions_of
-from impasto.scene.tokens import tokens_of
 from impasto.training.probes import labels
 from impasto.training.probes.fit import fitted
 from impasto.training.probes.labels import Label, Labelled, targets

@@ -15,7 +15,6 @@ from impasto.errors import WeightsError
 from impasto.losses.nearest import Bank, Steering
 from impasto.losses.terms import nearest_in
 from impasto.media.pictures.tensors import to_tensor
-from impasto.methods.redraw import passes_for
 from impasto.networks.dino import tensor_shapes
 from impasto.ops.filters import gaussian
 from impasto.ops.guided import guided
@@ -24,6 +23,7 @@ from impasto.ops.nearest import best_matches, drawn, principal_axes, soft_neares
 from impasto.ops.pyramid import doublings, sketch_size
 from impasto.ops.transport import transported
 from impasto.optimiser.loop import Schedule, optimise
+from impasto.painting.default.redraw import passes_for
 from impasto.progress import ignore
 from impasto.scans import Scan
 from impasto.weights.backbone import DINO, load_dino

@@ -164,7 +164,7 @@ def test_strength_mask_and_size_see_and_draw_nothing_again(workspace, work_of, m
     for stage in (
         "impasto.studio.easel.sketch",
         "impasto.studio.easel.see",
-        "impasto.pipeline.sketch",
+        "impasto.painting.pipeline.sketch",
     ):
         monkeypatch.setattr(stage, None)
     monkeypatch.setattr(easel.Sight, "of", None)

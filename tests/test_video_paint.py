@@ -17,7 +17,7 @@ from support import CAFE, CHURCH, gap, levels, sample_photo, small
 import impasto
 from impasto.errors import OptionError, PictureError
 from impasto.media.clips.spans import Timed
-from impasto.pipeline import Pipeline
+from impasto.painting.pipeline import Pipeline
 from impasto.video import keyframes, spool
 from impasto.video.draw import Layer, Texture, drawn
 from impasto.video.fades import find_fades

@@ -14,7 +14,7 @@ from pathlib import Path
 import impasto
 
 HERE = Path(__file__).parent
-INSTALL = "install --no-package-lock --no-audit --no-fund --ignore-scripts --silent"
+INSTALL = "install --engine-strict --no-package-lock --no-audit --no-fund --ignore-scripts"
 
 
 class Page(SimpleHTTPRequestHandler):

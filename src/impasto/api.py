@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack, cast
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from PIL import Image
 
@@ -36,18 +36,18 @@ from impasto.progress import OnProgress, ignore
 from impasto.runtime import forks  # noqa: F401  It must see any fork from here on.
 
 if TYPE_CHECKING:
-    from impasto.pipeline import Pipeline
+    from impasto.painting.pipeline import Pipeline
     from impasto.style_network import StyleNetwork
 
-Styles: TypeAlias = "Source | StyleNetwork | Sequence[Source | StyleNetwork]"
-Masks: TypeAlias = Source | Sequence[Source] | None
-T = TypeVar("T")
+type Styles = Source | StyleNetwork | Sequence[Source | StyleNetwork]
+type Masks = Source | Sequence[Source] | None
 
 
 class Painter:
     """Paints any number of photos in one style or blend. Made by `prepare`."""
 
-    def __init__(self, pipeline: "Pipeline", on_progress: OnProgress) -> None:
+    # Quoted, since `inspect.signature` would look for names that are imported only with torch.
+    def __init__(self, pipeline: "Pipeline", on_progress: OnProgress) -> None:  # noqa: UP037
         self._pipeline, self._on_progress = pipeline, on_progress
 
     def __call__(
@@ -64,7 +64,7 @@ class Painter:
         report = on_progress or self._on_progress
         return self._pipeline.paint(photo, _listed(mask), report, changes).image()
 
-    def network(self, photo: Source | None = None) -> "StyleNetwork":
+    def network(self, photo: Source | None = None) -> "StyleNetwork":  # noqa: UP037
         """The style as a small torch module. With keep_color cholesky or sqrt, for one `photo`."""
         return self._pipeline.network(photo)
 
@@ -132,7 +132,7 @@ def paint_folder(
 
 def paint_video(
     source: FileName,
-    style: "Styles | None" = None,
+    style: Styles | None = None,
     output: FileName | None = None,
     *,
     mask: Masks = None,
@@ -224,7 +224,7 @@ def _parsed(given: Mapping[str, object], allowed: type, call: str) -> FileOption
     return parse_options(given, allowed)
 
 
-def _listed(value: T | Sequence[T] | None) -> list[T]:
+def _listed[T](value: T | Sequence[T] | None) -> list[T]:
     """Paths become text, which a worker on another system can unpickle."""
     items = [] if value is None else value if isinstance(value, list | tuple) else [value]
     return [cast(T, os.fspath(item) if isinstance(item, os.PathLike) else item) for item in items]

@@ -72,7 +72,7 @@ class Output:
     within: Path | None = None
     """The folder that the user named, if not the file. No link leads a write out of it."""
 
-    def check(self) -> "Output":
+    def check(self) -> Output:
         """Refuse, before any work, what `write` would; and clear away what killed runs left."""
         with writing(self.path):
             target = self.target()
@@ -83,7 +83,7 @@ class Output:
                 draft.close()
         return self
 
-    def beside(self, suffix: str) -> "Output":
+    def beside(self, suffix: str) -> Output:
         return replace(self, path=self.path.with_suffix(suffix), if_taken="number")
 
     def scratch(self) -> IO[bytes]:

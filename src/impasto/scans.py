@@ -11,12 +11,15 @@ from PIL import Image
 from torch import Tensor
 
 from impasto.media.pictures.borders import inside_border
-from impasto.media.pictures.read import Picture
+from impasto.media.pictures.read import Picture, Source, read_picture
+from impasto.media.pictures.tensors import to_tensor
 from impasto.ops.colour import RECOLOUR_FLOOR, Palette, grey, match_colours
 from impasto.options.painting import KeepColor
 from impasto.size import Size, scaled
 
 _LONGEST_SHAPE = 6
+METHODS_AREA = 1024**2
+"""The most of a painting that a method alone uses."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Scan:
     """Of the same size, and white on the parts that may be used."""
 
     @staticmethod
-    def of(picture: Picture, mask: Image.Image | None = None) -> "Scan":
+    def of(picture: Picture, mask: Image.Image | None = None) -> Scan:
         """Without any plain border."""
         scan = Scan(picture.on_white(), mask)
         scan = scan.cropped(picture.alpha.getbbox()) if picture.alpha else scan
@@ -58,24 +61,32 @@ class Scan:
     def _bytes(self) -> Tensor:
         return torch.from_numpy(np.array(self.image))[None].permute(0, 3, 1, 2)
 
-    def cropped(self, box: tuple[int, int, int, int] | None) -> "Scan":
+    def cropped(self, box: tuple[int, int, int, int] | None) -> Scan:
         if box in (None, (0, 0, *self.image.size)):
             return self
         return Scan(self.image.crop(box), self.mask and self.mask.crop(box))
 
-    def within(self, area: float) -> "Scan":
+    def within(self, area: float) -> Scan:
         shrink = (area / math.prod(self.size)) ** 0.5
         if shrink >= 1:
             return self
         size = scaled(self.size, shrink)[::-1]
         return Scan(self.image.resize(size, reducing_gap=3), self.mask and self.mask.resize(size))
 
-    def folded(self) -> "Scan":
+    def folded(self) -> Scan:
         """A scroll is cut into lengths that lie side by side, or it would be all edge."""
         count = round((max(self.size) / min(self.size)) ** 0.5)
         if max(self.size) <= _LONGEST_SHAPE * min(self.size):
             return self
         return Scan(_folded(self.image, count), self.mask and _folded(self.mask, count))
+
+
+def read_painting(source: Source, device: torch.device) -> Tensor:
+    return painting_of(Scan.of(read_picture(source)), device)
+
+
+def painting_of(scan: Scan, device: torch.device) -> Tensor:
+    return to_tensor(scan.within(METHODS_AREA).image).to(device)
 
 
 def _folded(image: Image.Image, count: int) -> Image.Image:

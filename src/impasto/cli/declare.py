@@ -2,21 +2,22 @@
 
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from impasto.options.declare import FLAG, Option, flag_name
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, readable=False)
 
 
-def output(help: str, metavar: str = "OUT", required: bool = False) -> Callable[[Command], Command]:
+def output[Command: Callable[..., Any]](
+    help: str, metavar: str = "OUT", required: bool = False
+) -> Callable[[Command], Command]:
     return click.option("-o", "--output", type=PATH, metavar=metavar, help=help, required=required)
 
 
-def options(
+def options[Command: Callable[..., Any]](
     declared: Mapping[str, Option], without: Collection[str] = (), hidden: Collection[str] = ()
 ) -> Callable[[Command], Command]:
     """Values stay text, and None when left out: `parse` converts and defaults them."""

@@ -174,7 +174,7 @@ def _paint_picture(photo: Path, chosen: Path | None, spec: JobSpec, every: float
     picture = read_picture(photo)
     output_format(output.path, print_size(picture.size, spec.options))
     covering_size(picture.size, spec.options)
-    from impasto.pipeline import write
+    from impasto.painting.pipeline import write
 
     preview, previewed, so_far = output.beside(".preview.png"), time.monotonic(), None
 

@@ -25,7 +25,7 @@ from impasto.options.painting import OPTIMISING
 from impasto.progress import OnProgress, ignore
 
 if TYPE_CHECKING:
-    from impasto.pipeline import Pipeline
+    from impasto.painting.pipeline import Pipeline
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,7 @@ Outcome = tuple[Item, bytes | ImpastoError]
 _State = tuple[Item, object]
 
 
-def paint_item(
-    pipeline: "Pipeline", spec: JobSpec, item: Item, data: bytes
-) -> bytes | ImpastoError:
+def paint_item(pipeline: Pipeline, spec: JobSpec, item: Item, data: bytes) -> bytes | ImpastoError:
     state: _State = item, data
     for step in (partial(_read, spec), partial(_paint, pipeline, spec), _encode):
         state = _attempt(step, state)
@@ -75,7 +73,7 @@ def _read(spec: JobSpec, item: Item, data: bytes) -> Picture | bytes:
 
 
 def _paint(
-    pipeline: "Pipeline", spec: JobSpec, item: Item, source: Picture | bytes
+    pipeline: Pipeline, spec: JobSpec, item: Item, source: Picture | bytes
 ) -> Result | bytes:
     if isinstance(source, bytes):
         return _paint_animation(pipeline, spec, item, source)
@@ -86,7 +84,7 @@ def _encode(item: Item, result: Result | bytes) -> bytes:
     return result if isinstance(result, bytes) else encode_result(result, Path(item.name))
 
 
-def _paint_animation(pipeline: "Pipeline", spec: JobSpec, item: Item, data: bytes) -> bytes:
+def _paint_animation(pipeline: Pipeline, spec: JobSpec, item: Item, data: bytes) -> bytes:
     from impasto.jobs.video import ClipJob, paint_clip
 
     with tempfile.TemporaryDirectory(prefix="impasto-") as folder:

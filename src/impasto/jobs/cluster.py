@@ -22,7 +22,7 @@ from impasto.options.painting import FILE_OPTIONS
 from impasto.progress import OnProgress, Progress
 
 if TYPE_CHECKING:
-    from impasto.pipeline import Pipeline
+    from impasto.painting.pipeline import Pipeline
 
 _CONNECT_SECONDS = 10
 _IN_FLIGHT_PER_THREAD = 2
@@ -51,7 +51,7 @@ class Parcel:
 
 
 _lock = threading.Lock()
-_prepared: dict[str, tuple["Pipeline", JobSpec, Any]] = {}
+_prepared: dict[str, tuple[Pipeline, JobSpec, Any]] = {}
 
 
 def _paint_on_worker(parcel: Parcel, item: Item, data: bytes) -> bytes | ImpastoError:

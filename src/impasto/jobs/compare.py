@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, product
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 from PIL import Image
 
@@ -29,10 +29,9 @@ from impasto.progress import OnProgress, Progress, ignore
 from impasto.samples import find_style, named_styles
 
 if TYPE_CHECKING:
-    from impasto.pipeline import Pipeline
-    from impasto.scene.sight import Sight
+    from impasto.painting.pipeline import Pipeline
+    from impasto.painting.seeing.sight import Sight
 
-T = TypeVar("T")
 
 DEFAULT_METHODS = ("meta", "gatys", "partial", "swap", "adain")
 _SIZE, _ONE_ROW, _LABEL_LENGTH = 384, 5, 44
@@ -136,7 +135,7 @@ class _Easel:
     timed: bool
     on_progress: OnProgress
     done: int = 0
-    sights: dict[tuple[object, ...], tuple["Sight", float]] = field(default_factory=dict)
+    sights: dict[tuple[object, ...], tuple[Sight, float]] = field(default_factory=dict)
     """With the seconds that each took, by the options that it depends on."""
 
     def row(self, path: Path, chosen: Sequence[Variant], side: int | None) -> _Row:
@@ -172,7 +171,7 @@ class _Easel:
             seconds = f", {preparing + seeing + painting:.1f} s" if self.timed else ""
             yield label + seconds, result.image()
 
-    def _sight(self, pipeline: "Pipeline", options: FileOptions) -> tuple["Sight | None", float]:
+    def _sight(self, pipeline: Pipeline, options: FileOptions) -> tuple[Sight | None, float]:
         key = tuple(options.get(name) for name in ("brush", "dino", "device", "precision"))
         if key not in self.sights:
             read, seconds = _timed(partial(pipeline.read, self.photo, options))
@@ -186,6 +185,6 @@ class _Easel:
         self.on_progress(Progress(_STAGE, self.done, self.total, note))
 
 
-def _timed(work: Callable[[], T]) -> tuple[T, float]:
+def _timed[T](work: Callable[[], T]) -> tuple[T, float]:
     start = time.perf_counter()
     return work(), time.perf_counter() - start

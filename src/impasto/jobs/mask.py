@@ -5,9 +5,9 @@ from PIL import Image
 from impasto.media.pictures.read import Picture
 from impasto.options.masks import MaskName
 from impasto.options.painting import SeeingOptions
+from impasto.painting.seeing.masks import named_mask
 from impasto.progress import OnProgress
 from impasto.runtime.context import Runtime
-from impasto.scene.masks import named_mask
 
 
 def find_mask(

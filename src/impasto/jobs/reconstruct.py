@@ -3,6 +3,7 @@
 import torch
 from PIL import Image
 
+from impasto.blend import StyleBlend
 from impasto.losses.distances import roughness
 from impasto.losses.terms import Term, content_relative, style_terms
 from impasto.media.pictures.read import Source, read_picture
@@ -14,7 +15,6 @@ from impasto.options.painting import ReconstructOptions
 from impasto.progress import OnProgress, Progress, ignore
 from impasto.runtime.blocks import features_of
 from impasto.runtime.context import Runtime
-from impasto.styles import StyleBlend
 
 _RATE = 0.08
 _SMOOTHING = 2.0

@@ -23,8 +23,8 @@ from impasto.progress import OnProgress, ignore
 from impasto.samples import find_style
 
 if TYPE_CHECKING:
-    from impasto.pipeline import Pipeline
-    from impasto.styles import StyleSource
+    from impasto.painting.pipeline import Pipeline
+    from impasto.painting.styles import StyleSource
 
 _FORMAT_1_SETTINGS = (
     "precision backbone blend keep_color brush seed tile model steps optimizer rate init smoothing "
@@ -46,7 +46,7 @@ def digest(path: Path) -> str:
 
 @dataclass(frozen=True)
 class JobSpec:
-    styles: Sequence["StyleSource"]
+    styles: Sequence[StyleSource]
     options: FileOptions
     masks: Sequence[Source] = ()
     style_masks: Sequence[Source] = ()
@@ -55,19 +55,19 @@ class JobSpec:
         if self.options["method"] != "dumoulin":  # Its styles have names of their own.
             object.__setattr__(self, "styles", [*map(find_style, self.styles)])
 
-    def prepare(self, on_progress: OnProgress = ignore) -> "Pipeline":
-        from impasto.pipeline import Pipeline
+    def prepare(self, on_progress: OnProgress = ignore) -> Pipeline:
+        from impasto.painting.pipeline import Pipeline
 
         return Pipeline(self.styles, self.options, len(self.masks), on_progress, self.style_masks)
 
-    def without_patches(self) -> "JobSpec":
+    def without_patches(self) -> JobSpec:
         return replace(self, options={**self.options, "patches": False})
 
     def inputs(self) -> list[object]:
         """Among these are the files that it reads."""
         return [*self.styles, *self.masks, *self.style_masks, *named_files(self.options)]
 
-    def settled(self) -> "JobSpec":
+    def settled(self) -> JobSpec:
         """With whatever is not a file's name or a network read, since a stream is read once."""
 
         def read(source: Any) -> Any:
@@ -76,7 +76,7 @@ class JobSpec:
 
         return self.with_sources(read)
 
-    def with_sources(self, change: Callable[[Any], Any]) -> "JobSpec":
+    def with_sources(self, change: Callable[[Any], Any]) -> JobSpec:
         styles, masks, style_masks = ([*map(change, group)] for group in self._groups)
         return replace(self, styles=styles, masks=masks, style_masks=style_masks)
 

@@ -18,7 +18,7 @@ from impasto.media.clips.write import clip_output, refuse_own_frames
 from impasto.media.pictures.prints import long_side
 from impasto.media.pictures.read import Source
 from impasto.media.pictures.write import Result, output_format
-from impasto.pipeline import Pipeline, write
+from impasto.painting.pipeline import Pipeline, write
 from impasto.progress import OnProgress, Progress
 from impasto.size import Size
 from impasto.video.footage import Footage

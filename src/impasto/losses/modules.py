@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from impasto.blend import StyleBlend
 from impasto.errors import PictureError
 from impasto.losses.distances import content_distance
 from impasto.losses.terms import Term, style_terms
@@ -14,7 +15,7 @@ from impasto.options.declare import weighted_layers
 from impasto.options.painting import FileName, Layers, StyleLossName, parse_options
 from impasto.runtime.context import Runtime, torch_defaults
 from impasto.samples import find_style
-from impasto.styles import StyleBlend, read_painting
+from impasto.scans import read_painting
 
 
 class StyleLoss(nn.Module):

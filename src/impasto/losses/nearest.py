@@ -46,7 +46,7 @@ class Bank:
     keys: Tensor
 
     @staticmethod
-    def of(rows: Tensor) -> "Bank":
+    def of(rows: Tensor) -> Bank:
         axes = principal_axes(rows - rows.mean(0), _AXES)
         return Bank(F.normalize(rows, dim=1), axes, _shortened(rows, axes))
 

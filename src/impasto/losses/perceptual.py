@@ -32,7 +32,7 @@ class Target:
     quantiles: Tensor
 
     @staticmethod
-    def join(parts: Sequence["Target"]) -> "Target":
+    def join(parts: Sequence[Target]) -> Target:
         return Target(
             Summary.join([part.full for part in parts]),
             Summary.join([part.half for part in parts]),

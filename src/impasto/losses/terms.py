@@ -12,6 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from impasto.blend import StyleBlend
 from impasto.losses.distances import (
     TINY,
     centred,
@@ -29,7 +30,6 @@ from impasto.ops.nearest import drawn
 from impasto.ops.statistics import as_rows, channel_mean, gram, moments
 from impasto.ops.tiles import Region
 from impasto.runtime.blocks import features_of
-from impasto.styles import StyleBlend
 
 _MRF_SIDE, _MRF_STRIDE, _MRF_PATCHES = 3, 2, 2048
 _QUANTILES = 1024

@@ -5,6 +5,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from impasto.blend import StyleBlend
 from impasto.methods.renderer import NetworkRenderer
 from impasto.networks.decoder import LAYER, Autoencoder, Restyle
 from impasto.networks.vgg import Vgg
@@ -13,7 +14,6 @@ from impasto.ops.statistics import mean_and_deviation
 from impasto.options.painting import StyleOptions
 from impasto.runtime.blocks import features_of
 from impasto.runtime.context import Runtime
-from impasto.styles import StyleBlend
 from impasto.weights.networks import read_decoder
 
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import torch
 
+from impasto.blend import StyleBlend
 from impasto.errors import OptionError
 from impasto.methods.renderer import NetworkRenderer
 from impasto.networks.style_model import StyleModel
 from impasto.options.painting import StyleOptions
 from impasto.runtime.context import Runtime
-from impasto.styles import StyleBlend
 from impasto.weights.networks import read_named_styles
 
 

@@ -1,22 +1,20 @@
 """Gatys, Ecker and Bethge (2016): minimise α · content + β · style over the pixels."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 from torch import Tensor
 
+from impasto.blend import StyleBlend
 from impasto.losses.terms import Term, content_cosine, content_squared, style_terms
 from impasto.methods.optimising import OptimisingRenderer, Plan, TermMaker, backbone_for
-from impasto.methods.redraw import LAYERS, Pass
 from impasto.methods.renderer import Renderer
 from impasto.networks.vgg import STYLE_SHARES, Vgg
-from impasto.optimiser.loop import AdamSettings, Schedule
+from impasto.optimiser.loop import AdamSettings
 from impasto.options.declare import weighted_layers
 from impasto.options.painting import StyleOptions
 from impasto.runtime.blocks import features_of
 from impasto.runtime.context import Runtime
-from impasto.styles import StyleBlend
 
 
 @dataclass(frozen=True)
@@ -59,45 +57,8 @@ PAPER = Preset(
 _OWN_LAYERS = {
     "histogram": "relu2_2,relu3_3,relu4_3",
     "mrf": "relu3_1,relu4_1",
-    "nearest": ",".join(LAYERS),
+    "nearest": "relu1_2,relu2_2,relu3_1,relu3_2",
 }
-
-
-# After the default's sketch, beside the redraw's own terms.
-FINISH = Preset(
-    Plan(steps=(6,), rate=0.016, smoothing=0.0, palette_weight=0.0),
-    content_cosine,
-    {LAYERS[-1]: 1.0},
-    0.46,
-    dict.fromkeys(("relu1_2", "relu2_2", LAYERS[-1]), 1.0),
-)
-_FINISH_SHARE, _FINISH_FALL = 0.15, 0.12
-
-
-def finishing_passes(styles: StyleBlend, vgg: Vgg, options: StyleOptions) -> list[Pass]:
-    """The steps that go on from the default's sketch. There are none where the optimiser's own
-    picture takes the network's place instead. `styles` are at the sketch's scale."""
-    classic = options["preset"] == "paper" or options["init"] or vgg.name != "vgg16"
-    if options["method"] != "gatys" or classic:
-        return []
-    plan, make_terms = FINISH.plan.with_options(options), _terms_of(FINISH, vgg, options)
-    rule = "local" if options["optimizer"] == "adam" else options["optimizer"]
-
-    def more(zoom: float, photo: Tensor) -> list[Term]:
-        area = styles.paintings[0][0, 0].numel() * (zoom * options["style_scale"]) ** 2
-        terms = make_terms(photo, styles.at_area(max(area, 32**2)), False)
-        return [replace(term, weight=_FINISH_SHARE * term.weight) for term in terms]
-
-    zooms = [0.5**n for n in reversed(range(len(plan.steps)))]
-    return [
-        Pass(
-            zoom,
-            Schedule(steps, plan.rate, rule, fall=_FINISH_FALL),
-            partial(more, zoom),
-            plan.smoothing,
-        )
-        for zoom, steps in zip(zooms, plan.steps, strict=True)
-    ]
 
 
 def prepare(styles: StyleBlend, options: StyleOptions, runtime: Runtime) -> Renderer:
@@ -111,10 +72,10 @@ def optimise_for(
 ) -> OptimisingRenderer:
     vgg = backbone_for(options, runtime)
     vgg = vgg.classic() if preset.classic else vgg
-    return OptimisingRenderer(vgg, styles, options, preset.plan, _terms_of(preset, vgg, options))
+    return OptimisingRenderer(vgg, styles, options, preset.plan, terms_of(preset, vgg, options))
 
 
-def _terms_of(preset: Preset, vgg: Vgg, options: StyleOptions) -> TermMaker:
+def terms_of(preset: Preset, vgg: Vgg, options: StyleOptions) -> TermMaker:
     content_layers = weighted_layers(options["content_layers"] or preset.content_layers)
     style_layers = [
         (

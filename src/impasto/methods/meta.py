@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from impasto.blend import StyleBlend
 from impasto.errors import OptionError
 from impasto.methods.renderer import NetworkRenderer
 from impasto.networks.style_model import COMPACT, STYLE_AREA, StyleModel, at_style_size
@@ -15,7 +16,6 @@ from impasto.networks.summary import Summary
 from impasto.options.painting import StyleOptions
 from impasto.runtime.context import Runtime
 from impasto.runtime.integers import Int8Model
-from impasto.styles import StyleBlend
 from impasto.weights.networks import read_meta, shipped
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from impasto.blend import StyleBlend
 from impasto.losses.distances import palette_distance, quantile_distance, roughness
 from impasto.losses.terms import Term, style_terms
 from impasto.media.pictures.read import read_picture
@@ -23,7 +24,6 @@ from impasto.optimiser.objective import Objective
 from impasto.options.painting import StyleOptions
 from impasto.runtime.context import Runtime
 from impasto.size import Size, with_area
-from impasto.styles import StyleBlend
 
 PAINTING_AREA = 0.56
 """The painting's area as a share of the picture's, before --style-scale."""
@@ -50,7 +50,7 @@ class Plan:
     """Whether the picture takes on the painting's colours from the start."""
     adam: AdamSettings = field(default_factory=AdamSettings)
 
-    def with_options(self, options: StyleOptions) -> "Plan":
+    def with_options(self, options: StyleOptions) -> Plan:
         count = options["scales"] or len(self.steps)
         steps = ((self.steps[0],) * count + self.steps)[-count:]
         if total := options["steps"]:
@@ -119,7 +119,7 @@ class OptimisingRenderer(Renderer):
             done, coarser = done + steps * level.numel(), objective
         return picture
 
-    def seeded(self, seed: int) -> "OptimisingRenderer":
+    def seeded(self, seed: int) -> OptimisingRenderer:
         other = copy(self)
         other._options = {**self._options, "seed": seed}
         return other

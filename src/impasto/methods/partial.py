@@ -1,5 +1,6 @@
 """Partial transfer (Novak and Nikulin, 2016): low layers keep the photo, high ones the style."""
 
+from impasto.blend import StyleBlend
 from impasto.losses.terms import content_relative
 from impasto.methods.gatys import Preset, optimise_for
 from impasto.methods.optimising import Plan
@@ -7,7 +8,6 @@ from impasto.methods.renderer import Renderer
 from impasto.optimiser.loop import AdamSettings
 from impasto.options.painting import StyleOptions
 from impasto.runtime.context import Runtime
-from impasto.styles import StyleBlend
 
 PRESET = Preset(
     Plan(

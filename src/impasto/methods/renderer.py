@@ -21,7 +21,7 @@ class Renderer(Protocol):
     def compose(self, photo: Tensor, report: Report, /) -> Tensor:
         """Paint a photo at the size where the picture is composed."""
 
-    def seeded(self, seed: int, /) -> "Renderer":
+    def seeded(self, seed: int, /) -> Renderer:
         """One that paints another variation."""
 
     def detail(self, enlarged: Tensor, region: Region | None, report: Report, /) -> Tensor:
@@ -42,7 +42,7 @@ class NetworkRenderer(Renderer):
     def detail(self, enlarged: Tensor, region: Region | None, report: Report) -> Tensor:
         return self._run(self.faster or self.network, enlarged, region, report)
 
-    def seeded(self, seed: int) -> "NetworkRenderer":
+    def seeded(self, seed: int) -> NetworkRenderer:
         return replace(self, options={**self.options, "seed": seed})
 
     def _run(

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from impasto.blend import StyleBlend
 from impasto.losses.terms import Term, content_relative
 from impasto.methods.adain import adain, encode
 from impasto.methods.optimising import OptimisingRenderer, Plan, backbone_for
@@ -22,7 +23,6 @@ from impasto.optimiser.loop import AdamSettings
 from impasto.options.painting import StyleOptions
 from impasto.runtime.blocks import features_of
 from impasto.runtime.context import Runtime
-from impasto.styles import StyleBlend
 from impasto.weights.networks import read_decoder
 
 PLAN = Plan(

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
+from impasto.blend import StyleBlend
 from impasto.methods import adain, dumoulin, gatys, meta, partial, swap
 from impasto.methods.renderer import Renderer
 from impasto.options.painting import MethodName, StyleOptions
 from impasto.runtime.context import Runtime
-from impasto.styles import StyleBlend
 
 PREPARE: Mapping[MethodName, Callable[[StyleBlend, StyleOptions, Runtime], Renderer]] = {
     "meta": meta.prepare,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -20,8 +19,6 @@ from impasto.networks.generated import (
     unfold,
 )
 from impasto.ops.tiles import spans
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,7 @@ REACH = 80
 _BAND_ROWS = 24
 
 
-def run_graph(features: T, execute: Callable[[Layer, T, T | None], T]) -> T:
+def run_graph[T](features: T, execute: Callable[[Layer, T, T | None], T]) -> T:
     """Each executor gives one layer's result from its input and its skip."""
     skipped, kept = {layer.skip for layer in GRAPH}, dict[str, T]()
     for layer in GRAPH:

@@ -73,7 +73,7 @@ class FactoredMeta(PublishedLayout):
     def __init__(self, width: int, style_input: str) -> None:
         super().__init__(width, style_input)
         axes = _GRAM_AXES if style_input == "gram" else [sum(_GRAM_AXES)]
-        self.projections = nn.ModuleList(map(Projection, self.sizes, axes))
+        self.projections = nn.ModuleList(map(Projection, self.sizes, axes, strict=True))
         self.hidden = nn.Linear(sum(axes), len(self.convs) * GROUP)
         self.heads = nn.ModuleDict({name: FactoredHead(name, c) for name, c in self.convs.items()})
 

@@ -71,7 +71,7 @@ def _quantise(values: Tensor, step: float, zero: int) -> Tensor:
 
 class _Convolve(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, features: Tensor, layer: "Int8Layer", padding: str) -> Tensor:
+    def forward(ctx: Any, features: Tensor, layer: Int8Layer, padding: str) -> Tensor:
         step = max(features.permute(0, 2, 3, 1).max().item(), 1e-12) / 254
         levels, margin = _quantise(features, step, 0), int(padding == "constant")
         levels = levels if margin else F.pad(levels, (1, 1, 1, 1), padding)

@@ -49,7 +49,7 @@ class StyleModel:
     dtype: torch.dtype = torch.float32
 
     @staticmethod
-    def of_transformation(weights: Weights) -> "StyleModel":
+    def of_transformation(weights: Weights) -> StyleModel:
         """A trained transformation network. It paints RGB directly, so its palette is idle."""
         return StyleModel(RESIZED, weights, Palette(torch.zeros(1, 3), torch.eye(3)[None]))
 
@@ -70,16 +70,16 @@ class StyleModel:
         painted = self.architecture.paint(self.weights, photos.to(dtype), noise.to(dtype), norm)
         return self.palette.colour(painted.float()) if whitened else painted.float()
 
-    def to(self, device: torch.device, dtype: torch.dtype) -> "StyleModel":
+    def to(self, device: torch.device, dtype: torch.dtype) -> StyleModel:
         weights = {name: tensor.to(device) for name, tensor in self.weights.items()}
         return StyleModel(self.architecture, weights, self.palette.to(device), dtype)
 
-    def fits(self, other: "StyleModel") -> bool:
+    def fits(self, other: StyleModel) -> bool:
         first, second = ({k: w.shape for k, w in model.weights.items()} for model in (self, other))
         return self.architecture == other.architecture and first == second
 
     @staticmethod
-    def blend(models: Sequence["StyleModel"], shares: Sequence[float]) -> "StyleModel":
+    def blend(models: Sequence[StyleModel], shares: Sequence[float]) -> StyleModel:
         first = models[0]
         weights = {
             key: weighted_sum([m.weights[key] for m in models], shares) for key in first.weights

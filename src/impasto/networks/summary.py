@@ -27,7 +27,7 @@ class Summary:
     colours: Tensor
 
     @staticmethod
-    def of(vgg: Vgg, paintings: Tensor, layers: Sequence[str] = STYLE_LAYERS) -> "Summary":
+    def of(vgg: Vgg, paintings: Tensor, layers: Sequence[str] = STYLE_LAYERS) -> Summary:
         features = vgg(paintings, layers).values()
         palette = Palette.of(paintings)
         shape = colour_quantiles(palette.whiten(paintings), QUANTILES).flatten(1)
@@ -35,7 +35,7 @@ class Summary:
         return Summary([*map(gram, features)], [*map(channel_mean, features)], palette, colours)
 
     @staticmethod
-    def join(parts: Sequence["Summary"]) -> "Summary":
+    def join(parts: Sequence[Summary]) -> Summary:
         return Summary(
             [torch.cat(layer) for layer in zip(*(part.grams for part in parts), strict=True)],
             [torch.cat(layer) for layer in zip(*(part.means for part in parts), strict=True)],

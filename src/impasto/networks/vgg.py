@@ -97,7 +97,7 @@ class Vgg:
         names = self.layer_names
         return sum(stride(name) for name in names[1 : max(map(names.index, layers)) + 1])
 
-    def classic(self, in_levels: bool = True) -> "Vgg":
+    def classic(self, in_levels: bool = True) -> Vgg:
         """As the papers ran it: pooling averages, and features are in 8-bit levels, since Caffe's
         VGG takes its pixels so. Torchvision's takes them in deviations, which are 58 levels."""
         other = copy(self)

@@ -28,26 +28,26 @@ class Palette:
     covariance: Tensor
 
     @staticmethod
-    def of(pictures: Tensor) -> "Palette":
+    def of(pictures: Tensor) -> Palette:
         pixels = pictures.flatten(2)
         mean = pixels.mean(2)
         centred = pixels - mean[..., None]
         return Palette(mean, centred @ centred.mT / pixels.shape[2])
 
     @staticmethod
-    def sampled(picture: Tensor) -> "Palette":
+    def sampled(picture: Tensor) -> Palette:
         """From about a quarter of a million evenly spread pixels, or all if there are few."""
         step = max(1, round((picture.shape[2] * picture.shape[3]) ** 0.5 / 512))
         return Palette.of(picture[..., ::step, ::step])
 
     @staticmethod
-    def blend(palettes: Sequence["Palette"], shares: Sequence[float]) -> "Palette":
+    def blend(palettes: Sequence[Palette], shares: Sequence[float]) -> Palette:
         return Palette(
             weighted_sum([p.mean for p in palettes], shares),
             weighted_sum([p.covariance for p in palettes], shares),
         )
 
-    def to(self, device: torch.device) -> "Palette":
+    def to(self, device: torch.device) -> Palette:
         return Palette(self.mean.to(device), self.covariance.to(device))
 
     def root(self, floor: float = 0.0, factor: Factor = "sqrt") -> Tensor:

@@ -23,7 +23,7 @@ class Objective:
     terms: Sequence[Term]
     pixel_loss: Callable[[Tensor], Tensor]
     block: int | None = None
-    half_scale: "Objective | None" = None
+    half_scale: Objective | None = None
     """Added on the picture at half size, so that fine steps do not undo the broad strokes."""
     padding: str = "constant"
 

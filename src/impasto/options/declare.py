@@ -136,7 +136,7 @@ def parse(options: type, given: Mapping[str, object], owner: str, user: str | No
     for name, value in given.items():
         try:
             values[name] = known[name].kind.parse(value)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             expected = known[name].kind.expected
             raise OptionError(f"{flag_name(name)} must be {expected}, not {value!r}") from None
     return values

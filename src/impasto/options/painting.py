@@ -230,7 +230,7 @@ def parse_keyframes(given: Iterable[tuple[object, Any]]) -> dict[float, Any]:
     for time, picture in given:
         try:
             seconds = TIME.parse(time)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise OptionError(
                 f"a --keyframe's time must be {TIME.expected}, not {time!r}"
             ) from None

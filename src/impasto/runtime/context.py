@@ -67,7 +67,7 @@ class Runtime:
     dino_source: str = DINO
 
     @staticmethod
-    def of(options: HardwareOptions, on_download: OnProgress = ignore) -> "Runtime":
+    def of(options: HardwareOptions, on_download: OnProgress = ignore) -> Runtime:
         device, precision = pick_device(options["device"]), options["precision"]
         half = has_fast_bfloat16(device) if precision == "auto" else precision == "bfloat16"
         integers = precision == "auto" and has_fast_int8(device)

@@ -35,7 +35,7 @@ class Levels:
     step: float
     zero: int
 
-    def padded(self, margin: int) -> "Levels":
+    def padded(self, margin: int) -> Levels:
         """With that much of the edge repeated. On bytes `F.pad` takes four times as long."""
         count, channels, height, width = self.values.shape
         rows = self.values.new_empty(count, height + 2 * margin, width + 2 * margin, channels)
@@ -55,7 +55,7 @@ class Int8Model:
         self._model = model
         self._weights = {name: weight[0] for name, weight in model.weights.items()}
 
-    def __reduce__(self) -> tuple[type["Int8Model"], tuple[StyleModel]]:
+    def __reduce__(self) -> tuple[type[Int8Model], tuple[StyleModel]]:
         # Packed kernels cannot be pickled, and a painter may be sent to another process.
         return Int8Model, (self._model,)
 

@@ -6,11 +6,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 from impasto.errors import PictureError
-
-T = TypeVar("T")
 
 PHOTOS = Path(__file__).parent / "photos"
 """What `impasto tune` trains on by default. Stored checkpoints count on these very files."""
@@ -41,7 +38,7 @@ def named_styles() -> dict[str, NamedStyle]:
     return {row[0]: NamedStyle(*row) for row in _ROW.findall(credits)}
 
 
-def find_style(style: T, folders: bool = False) -> T | str:
+def find_style[T](style: T, folders: bool = False) -> T | str:
     """A bundled painting's path for its name, unless a file has that name, or a folder where
     `folders` are styles. Anything else stays as it is."""
     if not isinstance(style, str | os.PathLike):

@@ -49,7 +49,7 @@ class _Page(StaticFiles):
     """Windows takes media types from its registry, where other programs change them."""
 
     def file_response(
-        self, full_path: "str | os.PathLike[str]", *more: Any, **named: Any
+        self, full_path: str | os.PathLike[str], *more: Any, **named: Any
     ) -> Response:
         response = super().file_response(full_path, *more, **named)
         response.headers["content-type"] = _MEDIA_TYPES[Path(full_path).suffix]
@@ -154,7 +154,7 @@ def create_app(host: str, hardware: HardwareOptions) -> FastAPI:
     async def upload(request: Request) -> dict[str, object]:
         data, library = await _body(request, UPLOAD_BYTES), workspace.library
         job = Job(reading, lambda _: File(b"", "", {"id": library.add(data)}))
-        facts = (await asyncio.wrap_future(job.future)).facts
+        facts: dict[str, object] = (await asyncio.wrap_future(job.future)).facts
         return facts | {"notices": [*map(_sentence, job.notices)]}
 
     @app.get("/api/pictures/{name}")

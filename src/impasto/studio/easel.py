@@ -14,17 +14,17 @@ from impasto.jobs.spec import JobSpec
 from impasto.media.pictures.read import Picture, Source
 from impasto.media.pictures.tensors import to_tensor
 from impasto.options.painting import FileOptions, HardwareOptions, parse_options
-from impasto.photo import Photo
-from impasto.pipeline import Pipeline, Sketch, add_detail, lay_strokes, see, sketch
-from impasto.prepared import Prepared
+from impasto.painting.default.scene import Scene
+from impasto.painting.photo import Photo
+from impasto.painting.pipeline import Pipeline, Sketch, add_detail, lay_strokes, see, sketch
+from impasto.painting.prepared import Prepared
+from impasto.painting.seeing.sight import Sight
+from impasto.painting.styles import needs_photo
 from impasto.progress import OnProgress, Progress
 from impasto.runtime.context import Runtime
-from impasto.scene.sight import Sight
-from impasto.scene.underpainting import Scene
 from impasto.studio.library import Library
 from impasto.studio.store import Store
 from impasto.studio.work import Work
-from impasto.styles import needs_photo
 
 _OF_SCENE = ("photo", "brush")
 _OF_SKETCH = (*_OF_SCENE, "abstraction", "likeness", "seed")

@@ -7,11 +7,8 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 from impasto.progress import OnProgress, Progress
-
-T = TypeVar("T")
 
 
 class BusyError(Exception):
@@ -29,7 +26,7 @@ class Lane:
         self._thread = ThreadPoolExecutor(1)
         self._places = threading.Semaphore(limit)
 
-    def submit(self, work: Callable[[], T]) -> "Future[T]":
+    def submit[T](self, work: Callable[[], T]) -> Future[T]:
         if not self._places.acquire(blocking=False):
             raise BusyError
         future = self._thread.submit(work)

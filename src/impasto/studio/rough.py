@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from PIL import Image
 from torch import Tensor
 
-from impasto.canvas import Canvas
 from impasto.jobs.spec import JobSpec
 from impasto.media.pictures.read import read_picture
 from impasto.media.pictures.tensors import to_tensor
@@ -14,10 +13,11 @@ from impasto.ops.colour import RECOLOUR_FLOOR, Palette, match_colours, weighted_
 from impasto.ops.filters import gaussian
 from impasto.ops.resample import resize, size_of
 from impasto.options.painting import FileOptions, parse_options
-from impasto.photo import Photo
-from impasto.pipeline import Pipeline, Sketch
+from impasto.painting.canvas import Canvas
+from impasto.painting.default.scene import Scene
+from impasto.painting.photo import Photo
+from impasto.painting.pipeline import Pipeline, Sketch
 from impasto.progress import OnProgress, Progress
-from impasto.scene.underpainting import Scene
 from impasto.studio.easel import Easel
 from impasto.studio.library import bundled, icon, no_larger
 from impasto.studio.store import Store

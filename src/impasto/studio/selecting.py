@@ -11,7 +11,7 @@ from impasto.media.pictures.read import Picture, Source
 from impasto.media.pictures.tensors import to_array
 from impasto.ops.resample import resize
 from impasto.options.masks import MaskName
-from impasto.scene.masks import coarse_mask, named_mask
+from impasto.painting.seeing.masks import coarse_mask, named_mask
 from impasto.size import Size
 from impasto.studio.easel import Easel
 from impasto.studio.store import Store

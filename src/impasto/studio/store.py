@@ -3,17 +3,14 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
-
-T = TypeVar("T")
 
 
 class GoneError(Exception):
     """Nothing has that name, or it has been forgotten."""
 
 
-class Store(Generic[T]):
+class Store[T]:
     """Forgets the least recently used item when it is full."""
 
     def __init__(self, limit: int, on_forget: Callable[[T], None] = lambda _: None) -> None:

@@ -9,7 +9,6 @@ from pathlib import Path
 from PIL import Image
 from torch import Tensor
 
-from impasto.canvas import Canvas
 from impasto.errors import require
 from impasto.jobs.spec import JobSpec
 from impasto.media.pictures.masks import read_masks
@@ -19,10 +18,12 @@ from impasto.ops.pyramid import doublings
 from impasto.ops.resample import size_of
 from impasto.options.declare import declared
 from impasto.options.painting import ExportOptions, HardwareOptions, parse_options
-from impasto.patches.strokes import Strokes
-from impasto.pipeline import Pipeline, Sketch
+from impasto.painting.canvas import Canvas
+from impasto.painting.default.patches.strokes import Strokes
+from impasto.painting.pipeline import Pipeline, Sketch
+from impasto.painting.seeing.crop import crop_around
+from impasto.painting.styles import needs_photo
 from impasto.progress import OnProgress, Progress
-from impasto.scene.crop import crop_around
 from impasto.size import Size
 from impasto.studio.command import network_name, result_name
 from impasto.studio.easel import Easel
@@ -31,7 +32,6 @@ from impasto.studio.library import PREVIEW_SIDE, Library
 from impasto.studio.rough import Sketchbook
 from impasto.studio.selecting import Selector
 from impasto.studio.work import Place, Work
-from impasto.styles import needs_photo
 
 _MEDIA_TYPES = {"png": "image/png", "jpg": "image/jpeg", "tif": "image/tiff"}
 # Each stage's part of a sketch's time, and of a refined one's.

@@ -5,7 +5,6 @@ import random
 import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -18,8 +17,6 @@ from impasto.ops.colour import grey
 from impasto.ops.resample import halve, resize, size_of
 from impasto.size import scaled
 from impasto.training.folder import is_report
-
-T = TypeVar("T")
 
 _SHORT_SIDE = 480
 _HOLD_OUT_EVERY = 40
@@ -71,7 +68,7 @@ class PictureSet:
             raise self._empty()
         return self.draw(rng)
 
-    def _attempt(self, read: Callable[[Path], T], path: Path) -> T | None:
+    def _attempt[T](self, read: Callable[[Path], T], path: Path) -> T | None:
         if path not in self._unreadable:
             try:
                 return read(path)

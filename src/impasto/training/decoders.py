@@ -37,7 +37,9 @@ class DecoderTask(Task):
 
     def forward(self, samples: range) -> dict[str, Tensor]:
         (photos, noise), (paintings, target) = self.photos(samples), self.styles(samples)
-        results = map(self._decode, photos.split(1), noise.split(1), paintings.split(1))
+        results = map(
+            self._decode, photos.split(1), noise.split(1), paintings.split(1), strict=True
+        )
         restyled, painted = map(torch.cat, zip(*results, strict=True))
         losses = self.loss(painted, photos, target, samples) | {"grid": grid_loss(painted)}
         if self.name == "inverse":

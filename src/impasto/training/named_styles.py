@@ -11,7 +11,7 @@ from impasto.losses.perceptual import Target
 from impasto.networks.style_model import StyleModel, at_style_size
 from impasto.networks.transformation import Learned, layers
 from impasto.ops.colour import Palette
-from impasto.styles import read_painting
+from impasto.scans import read_painting
 from impasto.training.data import seeded
 from impasto.training.task import Task
 from impasto.weights.file import Stored

@@ -7,7 +7,6 @@ workers, draw exactly what one unbroken process would.
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
@@ -18,14 +17,12 @@ from impasto.ops.resample import resize
 from impasto.options.training import Recipe
 from impasto.training.data import PictureSet, boldness, photo_crop, seeded, style_crop, varied_crop
 
-T = TypeVar("T")
-
 _PHOTO_WINDOW, _PHOTO_REUSE = 128, 2
 _DITHER = 0.25 / 255
 _PREVIEW_SIDE = 384
 
 
-class Window(Generic[T]):
+class Window[T]:
     """An endless row of items that are costly to make, drawn from a span that slides along it."""
 
     def __init__(self, make: Callable[[int], T], size: int, reuse: int) -> None:

@@ -13,7 +13,7 @@ from impasto.losses.perceptual import PerceptualLoss, grid_loss
 from impasto.methods.meta import generate
 from impasto.networks.style_model import StyleModel, at_style_size
 from impasto.ops.colour import Palette
-from impasto.styles import read_painting
+from impasto.scans import read_painting
 from impasto.training.task import Task
 from impasto.weights.file import Stored
 from impasto.weights.networks import read_style_file, shipped, store_style

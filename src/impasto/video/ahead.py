@@ -5,16 +5,12 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
 from threading import Event
-from typing import TypeVar
 
-T = TypeVar("T")
 Checkpoint = Callable[[], None]
 """Raises if the work is no longer wanted."""
 
 
-def ahead(
-    work: Callable[[Checkpoint], Generator[T, None, None]], count: int, lead: int
-) -> Generator[T, None, None]:
+def ahead[T](work: Callable[[Checkpoint], Generator[T]], count: int, lead: int) -> Generator[T]:
     """The first `count` items of `work`, of which up to `lead` are made before their turn."""
     stopped = Event()
 

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from impasto.patches.field import Field
-from impasto.patches.search import search
-from impasto.patches.settings import Settings
-from impasto.patches.source import Source, wanted_by
+from impasto.painting.default.patches.field import Field
+from impasto.painting.default.patches.search import search
+from impasto.painting.default.patches.settings import Settings
+from impasto.painting.default.patches.source import Source, wanted_by
 from impasto.size import Size
 from impasto.video.draw import TORN, Texture
 from impasto.video.grid import (
@@ -116,7 +116,7 @@ class Pointers:
     steps: int = 0
 
     @staticmethod
-    def at(key: Keyframe, guide: Pixels) -> "Pointers":
+    def at(key: Keyframe, guide: Pixels) -> Pointers:
         none, error = np.zeros_like(key.wear), _error(guide, key.guide)
         return Pointers(
             np.dstack([none, none]), STILL, none + 1, none, error, key.wear, guide, key.guide

@@ -25,7 +25,7 @@ class Texture:
     """Odd, so that the picture's own pixels are among them."""
 
     @staticmethod
-    def of(picture: Pixels) -> "Texture":
+    def of(picture: Pixels) -> Texture:
         height, width = picture.shape[:2]
         room = min((_FINE_PIXELS / height / width) ** 0.5, _FINE_SIDE / max(height, width))
         factor = next((n for n in (7, 5, 3) if n <= room), 1)

@@ -63,7 +63,7 @@ class _Tones:
     empty: bool
 
     @staticmethod
-    def of(thumbnail: Pixels) -> "_Tones":
+    def of(thumbnail: Pixels) -> _Tones:
         # Percentiles, since a logo or a caption does not fade with the picture.
         dark, middle, light = np.percentile(thumbnail.mean(2), (10, 50, 90))
         backdrop = 255 if middle > 127 else 0
@@ -72,7 +72,7 @@ class _Tones:
         blank = float(np.interp(bare.mean(), _BLANK_SHARES, (0, 1)))
         return _Tones(dark, thumbnail.mean(), light, backdrop, blank, bool(bare.min() == 1))
 
-    def fade_from(self, key: "_Tones", shot: int) -> Fade:
+    def fade_from(self, key: _Tones, shot: int) -> Fade:
         """A fade moves the far tones with the mean. A dark thing that comes into view does not."""
         backdrop = self.backdrop if self.blank else 255 * int(self.mean > key.mean)
         far = (self.dark, key.dark) if backdrop else (self.light, key.light)

@@ -73,7 +73,7 @@ class Footage:
     grid: Grid
 
     @staticmethod
-    def of(whole: Clip, span: TimeSpan, grid: Grid) -> "Footage":
+    def of(whole: Clip, span: TimeSpan, grid: Grid) -> Footage:
         """A fade is told by its course, which may lie outside the span."""
         around = span.widened(KEY_SECONDS)
         found = find_fades(whole.during(around).thumbnails())

@@ -18,7 +18,7 @@ def hue_table(colours: Pixels, tints: Pixels) -> Pixels:
     """For each colour, the usual one of the `tints` on it, without their change of lightness."""
     tints = np.dstack([tints - tints.mean(2, keepdims=True), np.ones(tints.shape[:2])])
     bins = _bins(colours).flatten()
-    sums = np.stack([np.bincount(bins, x, _BINS**3) for x in tints.reshape(-1, 4).T])
+    sums: Pixels = np.stack([np.bincount(bins, x, _BINS**3) for x in tints.reshape(-1, 4).T])
     sums, levels = sums.reshape(4, _BINS, _BINS, _BINS), _STEP * np.arange(_BINS)
     near = np.exp(-np.square((levels[:, None] - levels) / _REACH) / 2)
     for _ in range(3):

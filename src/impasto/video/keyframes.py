@@ -10,9 +10,9 @@ from torch import Tensor
 
 from impasto.media.pictures.tensors import to_array
 from impasto.ops.resample import resize, size_of
-from impasto.photo import Photo
-from impasto.pipeline import Pipeline, Sketch, compose, composite, see, sketch_over
-from impasto.prepared import Prepared
+from impasto.painting.photo import Photo
+from impasto.painting.pipeline import Pipeline, Sketch, compose, composite, see, sketch_over
+from impasto.painting.prepared import Prepared
 from impasto.progress import ignore
 from impasto.video.carry import FRESH, WORN, Keyframe
 from impasto.video.draw import Layer, Texture, drawn

@@ -12,11 +12,11 @@ from impasto.media.pictures.masks import feathered, read_mask
 from impasto.media.pictures.read import Picture, Source
 from impasto.options.masks import MaskName
 from impasto.options.painting import FileOptions
+from impasto.painting.seeing.masks import coarse_mask, named_mask, nothing_found
+from impasto.painting.seeing.matting import small_copy
+from impasto.painting.seeing.tokens import tokens_of
+from impasto.painting.selections import masks_for, named
 from impasto.runtime.context import Runtime
-from impasto.scene.masks import coarse_mask, named_mask, nothing_found
-from impasto.scene.matting import small_copy
-from impasto.scene.tokens import tokens_of
-from impasto.selections import masks_for, named
 from impasto.video.carry import Keyframe
 from impasto.video.draw import drawn
 from impasto.video.footage import Footage, Frame

@@ -6,12 +6,12 @@ from itertools import repeat, zip_longest
 import numpy as np
 from PIL import Image
 
-from impasto.canvas import Canvas
 from impasto.media.pictures.read import Picture, Source
 from impasto.media.pictures.tensors import to_tensor
 from impasto.options.painting import FileOptions
-from impasto.photo import Photo
-from impasto.pipeline import Pipeline
+from impasto.painting.canvas import Canvas
+from impasto.painting.photo import Photo
+from impasto.painting.pipeline import Pipeline
 from impasto.runtime.context import Runtime
 from impasto.video.ahead import Checkpoint, ahead
 from impasto.video.footage import Footage, Frame
@@ -43,7 +43,7 @@ class ClipPainter:
         self._runtime = pipeline.runtime if pipeline else Runtime.of(options)
         self._masks = clip_masks(masks, footage, options, self._runtime)
 
-        def tracked(checkpoint: Checkpoint) -> Generator[list[list[Carried]], None, None]:
+        def tracked(checkpoint: Checkpoint) -> Generator[list[list[Carried]]]:
             styles = [
                 track(footage, Painted(pipeline, len(masks), n), checkpoint)
                 if pipeline

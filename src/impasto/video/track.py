@@ -45,7 +45,7 @@ class Keyframes(Protocol):
 
 def track(
     frames: Iterable[Frame], keyframes: Keyframes, checkpoint: Checkpoint = lambda: None
-) -> Generator[list[Carried], None, None]:
+) -> Generator[list[Carried]]:
     """For each frame, what it shows. This reads ahead, as far as the next keyframe."""
     past: Carried | None = None
     since = None

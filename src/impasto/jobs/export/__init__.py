@@ -17,9 +17,9 @@ from impasto.ops.colour import RECOLOUR_FLOOR, VARIANCE_FLOOR, Palette, luminanc
 from impasto.ops.gentle import fit_tint, gentler
 from impasto.ops.resample import BORDER
 from impasto.options.painting import ExportOptions
-from impasto.pipeline import read
+from impasto.painting.pipeline import read
+from impasto.painting.styles import needs_photo
 from impasto.progress import OnProgress
-from impasto.styles import needs_photo
 
 _CPU = torch.device("cpu")
 

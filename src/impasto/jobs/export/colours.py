@@ -19,12 +19,12 @@ class Tones:
     inverse: Any
 
     @staticmethod
-    def known(palette: Palette, floor: float) -> "Tones":
+    def known(palette: Palette, floor: float) -> Tones:
         mean = palette.mean[..., None, None]
         return Tones(mean, palette.root(), palette.inverse_root(floor, "sqrt"))
 
     @staticmethod
-    def of(picture: Value, floor: float) -> "Tones":
+    def of(picture: Value, floor: float) -> Tones:
         graph = picture.graph
         mean = graph("GlobalAveragePool", picture)
         centred = picture - mean

@@ -28,7 +28,7 @@ class Graph:
         self._nodes: dict[str, onnx.NodeProto] = {}
         self._constants: dict[tuple[object, ...], onnx.TensorProto] = {}
 
-    def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> "Value":
+    def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> Value:
         """An input may be a value, a tensor, a number or a list of whole numbers. The last may
         be None."""
         names = [self._name(item) for item in inputs if item is not None]
@@ -37,7 +37,7 @@ class Graph:
         # What has been computed once is used again.
         return Value(self, self._nodes.setdefault(repr((operator, names, attributes)), node).name)
 
-    def serialise(self, source: "Value", result: "Value", name: str) -> bytes:
+    def serialise(self, source: Value, result: Value, name: str) -> bytes:
         """With one picture in and one out, and only what that needs."""
         nodes, needed = [helper.make_node("Identity", [result.name], [name])], {result.name}
         for node in reversed(self._nodes.values()):
@@ -69,7 +69,7 @@ class Graph:
         return self._constants[key].name
 
 
-def _binary(operator: str, swapped: bool = False) -> Callable[["Value", Any], "Value"]:
+def _binary(operator: str, swapped: bool = False) -> Callable[[Value, Any], Value]:
     return lambda a, b: a.graph(operator, b, a) if swapped else a.graph(operator, a, b)
 
 
@@ -85,35 +85,35 @@ class Value:
     __truediv__, __rtruediv__ = _binary("Div"), _binary("Div", swapped=True)
     __matmul__, __rmatmul__ = _binary("MatMul"), _binary("MatMul", swapped=True)
 
-    def contiguous(self, **_: object) -> "Value":
+    def contiguous(self, **_: object) -> Value:
         return self
 
-    def relu_(self) -> "Value":
+    def relu_(self) -> Value:
         return self.graph("Relu", self)
 
-    def sqrt(self) -> "Value":
+    def sqrt(self) -> Value:
         return self.graph("Sqrt", self)
 
-    def clamp(self, low: float, high: float | None = None) -> "Value":
+    def clamp(self, low: float, high: float | None = None) -> Value:
         return self.graph("Clip", self, low, high)
 
-    def sum(self, axis: int, keepdim: bool) -> "Value":
+    def sum(self, axis: int, keepdim: bool) -> Value:
         """Over a picture's colours, as a convolution; or down sizes and weights."""
         if axis == 1:
             return self.graph("Conv", self, torch.ones(1, 3, 1, 1))
         return self.graph("ReduceSum", self, [axis], keepdims=int(keepdim))
 
-    def reshape(self, *shape: int) -> "Value":
+    def reshape(self, *shape: int) -> Value:
         return self.graph("Reshape", self, list(shape))
 
-    def part(self, axis: int, start: int, stop: int, step: int = 1) -> "Value":
+    def part(self, axis: int, start: int, stop: int, step: int = 1) -> Value:
         return self.graph("Slice", self, [start], [stop], [axis], [step])
 
     def new_tensor(self, values: Any) -> Tensor:
         return torch.tensor(values)
 
     @classmethod
-    def __torch_function__(cls, function: Any, _: Any, given: Any, named: Any = None) -> "Value":
+    def __torch_function__(cls, function: Any, _: Any, given: Any, named: Any = None) -> Value:
         return _CALLS[function](*given, **(named or {}))
 
 

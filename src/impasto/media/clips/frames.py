@@ -35,8 +35,8 @@ class Clip(ABC):
     time_base = Fraction(1, 1000)
     rate = Fraction(30)
     plays = FOR_EVER
-    sounds: Sequence["av.AudioStream"] = ()
-    subtitles: Sequence["SubtitleStream"] = ()
+    sounds: Sequence[av.AudioStream] = ()
+    subtitles: Sequence[SubtitleStream] = ()
     unread: Sequence[str] = ()
     """In words, whatever else the source holds."""
     suffix = ""
@@ -45,7 +45,7 @@ class Clip(ABC):
     """Its frames, if each is a file."""
     span = WHOLE
 
-    def during(self, span: TimeSpan) -> "Clip":
+    def during(self, span: TimeSpan) -> Clip:
         """That part of the whole file, timed from the span's start."""
         part = copy(self)
         part.span = span
@@ -57,10 +57,10 @@ class Clip(ABC):
         return result_size((height, width), long_side) if long_side else (height, width)
 
     @abstractmethod
-    def __iter__(self) -> Iterator["Frame | av.Packet[Any]"]:
+    def __iter__(self) -> Iterator[Frame | av.Packet[Any]]:
         """Frames, each later than the last, and packets of sound, in the file's order."""
 
-    def cues(self) -> Generator["av.Packet[Any]", None, None]:
+    def cues(self) -> Generator[av.Packet[Any]]:
         """Packets of the subtitles, in the file's order."""
         yield from ()
 

@@ -30,7 +30,7 @@ class CopiedSound:
         # Matroska's clock is so coarse that TrueHD's packets share times.
         self._step = 0 if Flags.ts_nonstrict in Flags(output.format.flags) else 1
 
-    def add(self, packet: "av.Packet[Any]") -> None:
+    def add(self, packet: av.Packet[Any]) -> None:
         if not packet.size or packet.dts is None:
             return
         trimmed = packet.is_discard and packet.dts >= 0
@@ -80,7 +80,7 @@ class EncodedSound:
         self._end = 0
         self._last = math.inf if span.end is None else round((span.end - span.start) * self._rate)
 
-    def add(self, packet: "av.Packet[Any]") -> None:
+    def add(self, packet: av.Packet[Any]) -> None:
         try:
             frames = packet.decode()
         except av.InvalidDataError:  # Players skip a bad packet, as at the start of a recording.

@@ -3,17 +3,14 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, Generic, TypeVar
-
-T = TypeVar("T")
-Item = TypeVar("Item")
+from typing import Any
 
 # Containers round their times, so a frame may start this late and still be the one asked for.
 _ROUNDING = Fraction(1, 2000)
 
 
 @dataclass(frozen=True)
-class Timed(Generic[T]):
+class Timed[T]:
     """Times are in seconds from the clip's start."""
 
     picture: T
@@ -27,14 +24,14 @@ class TimeSpan:
     end: Fraction | None = None
 
     @staticmethod
-    def of(start: float | None, end: float | None) -> "TimeSpan":
+    def of(start: float | None, end: float | None) -> TimeSpan:
         return TimeSpan(Fraction(str(start or 0)), None if end is None else Fraction(str(end)))
 
-    def widened(self, seconds: int) -> "TimeSpan":
+    def widened(self, seconds: int) -> TimeSpan:
         end = None if self.end is None else self.end + seconds
         return TimeSpan(max(Fraction(0), self.start - seconds), end)
 
-    def cut(self, items: Iterable[Item]) -> Iterator[Item]:
+    def cut[Item](self, items: Iterable[Item]) -> Iterator[Item]:
         """The frames that a player shows in it, timed from its start. Other items pass through."""
         showing: Any = None
         for item in items:

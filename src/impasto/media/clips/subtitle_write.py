@@ -52,7 +52,7 @@ class _Track:
             self._stream = output.add_stream_from_template(source)
         keep_labels(source, self._stream)
 
-    def add(self, cue: "av.Packet[Any]", losses: set[str]) -> None:
+    def add(self, cue: av.Packet[Any], losses: set[str]) -> None:
         tick = fraction(cue.time_base)
         start, end = (cue.pts or 0) * tick, ((cue.pts or 0) + (cue.duration or 0)) * tick
         try:
@@ -70,6 +70,6 @@ class _Track:
             packet.duration = max(0, round((end - start) / _MILLISECOND))
             self._output.mux(packet)
 
-    def _converted(self, cue: "av.Packet[Any]") -> list["av.Packet[Any]"]:
+    def _converted(self, cue: av.Packet[Any]) -> list[av.Packet[Any]]:
         texts = (SubtitleSet.create(line.ass, 0, 0) for line in self._decoder.decode(cue))
         return [self._stream.codec_context.encode_subtitle(text) for text in texts]

@@ -16,7 +16,7 @@ def takes(output: OutputContainer, add: Callable[..., object], *arguments: objec
     try:
         add(trial, *arguments)
         trial.start_encoding()
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return False
     finally:
         with suppress(av.FFmpegError):  # Some codecs cannot end without a packet.

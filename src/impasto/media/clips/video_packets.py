@@ -13,13 +13,13 @@ _MISSING_SECONDS = 0.5
 _JUMP_SECONDS = 10
 
 
-def read_packets(container: InputContainer, video: av.VideoStream) -> Iterator["av.Packet[Any]"]:
+def read_packets(container: InputContainer, video: av.VideoStream) -> Iterator[av.Packet[Any]]:
     if av.format.Flags.ts_discont in av.format.Flags(container.format.flags):
         return _spliced(container)
     return _complete(container, video)
 
 
-def _spliced(container: InputContainer) -> Iterator["av.Packet[Any]"]:
+def _spliced(container: InputContainer) -> Iterator[av.Packet[Any]]:
     """Broadcast formats may be cut and joined anywhere, and their clock jumps at a join."""
     shifts: defaultdict[int, int] = defaultdict(int)
     last: dict[int, tuple[int, int]] = {}
@@ -38,7 +38,7 @@ def _spliced(container: InputContainer) -> Iterator["av.Packet[Any]"]:
         yield packet
 
 
-def _complete(container: InputContainer, video: av.VideoStream) -> Iterator["av.Packet[Any]"]:
+def _complete(container: InputContainer, video: av.VideoStream) -> Iterator[av.Packet[Any]]:
     end, frames = 0.0, 0
     for packet in container.demux():
         if packet.is_corrupt:

@@ -95,7 +95,7 @@ class Video(Clip):
         ]
         self._origin: Fraction = max(Fraction(0), min([(first.pts or 0) * self._tick, *starts]))
 
-    def __iter__(self) -> Iterator["Frame | av.Packet[Any]"]:
+    def __iter__(self) -> Iterator[Frame | av.Packet[Any]]:
         reformatter = VideoReformatter()
         with decoding(self._path):
             for item in self.span.cut(self._timeline()):
@@ -110,7 +110,7 @@ class Video(Clip):
                     )
                     yield item
 
-    def cues(self) -> Generator["av.Packet[Any]", None, None]:
+    def cues(self) -> Generator[av.Packet[Any]]:
         """Read from the file's start, since one may begin long before the span and last into it."""
         if not self.subtitles:
             return
@@ -153,7 +153,7 @@ class Video(Clip):
                     image = _in_srgb(small, item.picture)
                     yield Timed(np.asarray(image), item.start, item.duration)
 
-    def _timeline(self) -> Iterator["Timed[av.VideoFrame] | av.Packet[Any]"]:
+    def _timeline(self) -> Iterator[Timed[av.VideoFrame] | av.Packet[Any]]:
         """Whole frames with their times in the file, and sound, in and around the span."""
         deinterlacer, last = _Deinterlacer(), None
         times: deque[tuple[Fraction, Fraction]] = deque()
@@ -165,10 +165,10 @@ class Video(Clip):
                 yield item
         yield from (Timed(whole, *times.popleft()) for whole in deinterlacer(None))
 
-    def _frames(self) -> Generator[av.VideoFrame, None, None]:
+    def _frames(self) -> Generator[av.VideoFrame]:
         return (item for item in self._decoded() if isinstance(item, av.VideoFrame))
 
-    def _decoded(self) -> Iterator["av.VideoFrame | av.Packet[Any]"]:
+    def _decoded(self) -> Iterator[av.VideoFrame | av.Packet[Any]]:
         near, empty = self.span.widened(_LEAD_SECONDS), True
         with open_container(self._path) as container, decoding(self._path):
             video = main_video(self._path, container)
@@ -290,7 +290,7 @@ def _decoder(video: av.VideoStream) -> av.VideoCodecContext:
     return cast(av.VideoCodecContext, decoder)
 
 
-def _in_words(stream: "av.stream.Stream") -> str:
+def _in_words(stream: av.stream.Stream) -> str:
     if stream.disposition & Disposition.attached_pic:
         return "cover art"
     return {

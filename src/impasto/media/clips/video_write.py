@@ -123,7 +123,7 @@ class VideoWriter:
         self._encode(converted)
         self._subtitles.add_until(frame.start + frame.duration)
 
-    def add_sound(self, packet: "av.Packet[Any]") -> None:
+    def add_sound(self, packet: av.Packet[Any]) -> None:
         self._sounds[packet.stream.index].add(packet)
 
     def finish(self) -> None:

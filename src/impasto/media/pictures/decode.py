@@ -90,7 +90,7 @@ def check_size(size: Size, name: object) -> None:
 def decoding(name: object) -> Iterator[None]:
     try:
         yield
-    except (ImpastoError, MemoryError, ImportError):
+    except ImpastoError, MemoryError, ImportError:
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         pixels = re.search(r"\d+", str(error))

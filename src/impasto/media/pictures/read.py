@@ -43,13 +43,13 @@ class Picture:
             return self.rgb
         return Image.composite(self.rgb, Image.new("RGB", self.rgb.size, "white"), self.alpha)
 
-    def resized(self, size: Size) -> "Picture":
+    def resized(self, size: Size) -> Picture:
         if size == self.size:
             return self
         alpha = self.alpha and self.alpha.resize(size[::-1], Image.Resampling.LANCZOS)
         return replace(self, rgb=self.rgb.resize(size[::-1], Image.Resampling.LANCZOS), alpha=alpha)
 
-    def with_long_side(self, long_side: int | None) -> "Picture":
+    def with_long_side(self, long_side: int | None) -> Picture:
         return self.resized(result_size(self.size, long_side))
 
 

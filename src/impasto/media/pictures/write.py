@@ -36,7 +36,7 @@ class Result:
     quality: int | None = None
 
     @staticmethod
-    def of(picture: Picture, options: FileOptions, pixels: NDArray[Any] | None = None) -> "Result":
+    def of(picture: Picture, options: FileOptions, pixels: NDArray[Any] | None = None) -> Result:
         """That picture, or other pixels in its place."""
         if pixels is None:
             pixels = np.array(picture.rgb, f"uint{options['bits']}")
@@ -45,7 +45,7 @@ class Result:
         dpi = dpi_of(options)
         return Result(pixels, picture.alpha, (dpi, dpi) if dpi else picture.dpi, options["quality"])
 
-    def cropped(self, rows: slice, columns: slice) -> "Result":
+    def cropped(self, rows: slice, columns: slice) -> Result:
         alpha = self.alpha and self.alpha.crop((columns.start, rows.start, columns.stop, rows.stop))
         return replace(self, pixels=np.ascontiguousarray(self.pixels[rows, columns]), alpha=alpha)
 

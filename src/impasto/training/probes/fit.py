@@ -14,10 +14,10 @@ from impasto.media.pictures.tensors import to_tensor
 from impasto.networks.dino import Dino
 from impasto.networks.probes import Probes
 from impasto.options.training import ProbeOptions
+from impasto.painting.seeing.regions import NAMES
+from impasto.painting.seeing.tokens import tokens_of
 from impasto.progress import OnProgress, Progress, ignore
 from impasto.runtime.context import Runtime
-from impasto.scene.regions import NAMES
-from impasto.scene.tokens import tokens_of
 from impasto.training.data import pictures_under
 from impasto.training.probes.labels import Labelled, read_labelled, targets
 from impasto.training.probes.scenes import Scenes
@@ -42,7 +42,7 @@ def train_probes(
     files = [pictures_under(folder) for folder in (photos, paintings)]
     inputs = Inputs([*files[0], *files[1], options["dino"]])
     target = Output(output, inputs, "replace" if options["overwrite"] else "refuse").check()
-    found = list(map(read_labelled, (photos, paintings), files))
+    found = list(map(read_labelled, (photos, paintings), files, strict=True))
     scenes, runtime = Scenes(*found), Runtime.of(options, on_progress)
     dino, seen = runtime.dino(), []
     for number in range(options["scenes"]):

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from impasto.errors import PictureError
 from impasto.media.pictures.read import read_picture
-from impasto.scene.regions import NAMES
+from impasto.painting.seeing.regions import NAMES
 
 LABELS = Path(__file__).with_name("labels.npz")
 
@@ -86,16 +86,16 @@ class Labelled:
     def shows(self, *wanted: Label) -> bool:
         return self.where(*wanted).getbbox() is not None
 
-    def cropped(self, box: tuple[int, int, int, int] | None) -> "Labelled":
+    def cropped(self, box: tuple[int, int, int, int] | None) -> Labelled:
         return Labelled(self.picture.crop(box), self.labels.crop(box))
 
-    def resized(self, width: float, height: float) -> "Labelled":
+    def resized(self, width: float, height: float) -> Labelled:
         size = max(1, round(width)), max(1, round(height))
         labels = self.labels.resize(size, Image.Resampling.NEAREST)
         return Labelled(self.picture.resize(size), labels)
 
     def paste(
-        self, other: "Labelled", corner: tuple[int, int], mask: Image.Image | None = None
+        self, other: Labelled, corner: tuple[int, int], mask: Image.Image | None = None
     ) -> None:
         self.picture.paste(other.picture, corner, mask)
         self.labels.paste(other.labels, corner, mask and mask.point([0] * 128 + [255] * 128))

@@ -13,10 +13,10 @@ from impasto.ops.filters import contrast_of, gaussian
 from impasto.ops.guided import guided
 from impasto.ops.lab import from_lab
 from impasto.ops.resample import halve, resize, size_of
-from impasto.scene.colours import natural, tinted
-from impasto.scene.plan import Plan
-from impasto.scene.sight import Sight
-from impasto.scene.study import Study
+from impasto.painting.default.colours import natural, tinted
+from impasto.painting.default.plan import Plan
+from impasto.painting.seeing.sight import Sight
+from impasto.painting.seeing.study import Study
 from impasto.size import span
 
 # How much of the method's picture is taken, and how much of its broad colour is then taken out.
@@ -44,14 +44,14 @@ class Scene:
     @staticmethod
     def of(
         sight: Sight, studies: Sequence[Study], shares: Sequence[float], kept: Tensor | None = None
-    ) -> "Scene":
+    ) -> Scene:
         """`kept` is the photo, if its colours are to stay."""
         plans = [Plan.between(sight, study) for study in studies]
         contrast = weighted_sum([plan.contrast for plan in plans], shares)
         if kept is not None:
             kept = resize(kept, size_of(sight.picture)).clamp(0, 1)
             return Scene(sight, plans, kept, kept, contrast, keeps_colour=True)
-        tints = [*map(partial(tinted, sight), studies, plans)]
+        tints = [*map(partial(tinted, sight), studies, plans, strict=True)]
         own = [natural(sight, study) for study in studies]
         tint, tones = (from_lab(weighted_sum(x, shares)) for x in (tints, own))
         return Scene(sight, plans, tint, tones, contrast)

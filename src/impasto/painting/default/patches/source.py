@@ -15,7 +15,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.ops.resample import channels_last, size_of
-from impasto.patches.settings import SIDE, Settings
+from impasto.painting.default.patches.settings import SIDE, Settings
 
 # One level of 255: below it, differences are noise.
 _FLOOR = 1 / 255

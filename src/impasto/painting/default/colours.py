@@ -8,9 +8,9 @@ from impasto.ops.guided import guided
 from impasto.ops.nearest import drawn
 from impasto.ops.resample import resize, size_of
 from impasto.ops.transport import transported
-from impasto.scene.plan import Plan
-from impasto.scene.sight import Sight
-from impasto.scene.study import Study
+from impasto.painting.default.plan import Plan
+from impasto.painting.seeing.sight import Sight
+from impasto.painting.seeing.study import Study
 from impasto.size import span
 
 _SAMPLES = 4096

@@ -15,14 +15,14 @@ from torch import Tensor
 from impasto.ops.filters import energy, gaussian
 from impasto.ops.resample import halve, pad_to, resize, size_of, with_height
 from impasto.ops.tiles import spans
-from impasto.patches.atlas import Atlas, largest_scale
-from impasto.patches.field import Field
-from impasto.patches.search import search
-from impasto.patches.settings import SIDE, Settings
-from impasto.patches.source import wanted_by
-from impasto.patches.vote import vote
-from impasto.scene.study import Study
-from impasto.scene.underpainting import Scene
+from impasto.painting.default.patches.atlas import Atlas, largest_scale
+from impasto.painting.default.patches.field import Field
+from impasto.painting.default.patches.search import search
+from impasto.painting.default.patches.settings import SIDE, Settings
+from impasto.painting.default.patches.source import wanted_by
+from impasto.painting.default.patches.vote import vote
+from impasto.painting.default.scene import Scene
+from impasto.painting.seeing.study import Study
 from impasto.size import Size, cells_of, spelled
 
 STRIP_PIXELS = 1 << 19
@@ -73,7 +73,7 @@ class Guide:
     """Low in a plain sky, where a cloud would otherwise be made of fences or wheat."""
 
     @staticmethod
-    def of(light: Tensor, scene: Scene, likeness: float) -> "Guide":
+    def of(light: Tensor, scene: Scene, likeness: float) -> Guide:
         """`light` is the photo's luminance, at the composed size."""
         size = size_of(light)
         edges = energy(gaussian(light, 0.7) - gaussian(light, 2.5), 1.2)

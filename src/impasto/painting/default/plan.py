@@ -9,9 +9,9 @@ from impasto.ops.filters import contrast_of
 from impasto.ops.nearest import principal_axes
 from impasto.ops.resample import averaged, size_of
 from impasto.ops.statistics import as_map, as_rows
-from impasto.scene.sight import Sight
-from impasto.scene.study import Study
-from impasto.scene.tokens import meanings
+from impasto.painting.seeing.sight import Sight
+from impasto.painting.seeing.study import Study
+from impasto.painting.seeing.tokens import meanings
 
 # These three are in units of the cosine between two tokens.
 _COLOUR_COSTS = 0.003, 0.009, 0.009
@@ -42,7 +42,7 @@ class Plan:
     """Over the photo and the painting. Their product says how well two places suit."""
 
     @staticmethod
-    def between(sight: Sight, study: Study) -> "Plan":
+    def between(sight: Sight, study: Study) -> Plan:
         there = size_of(study.tokens)
         own, offered = sight.token_colours, as_rows(averaged(study.lab, there))
         usable = as_rows(averaged(study.usable, there))[:, 0] ** 2 + 1e-9

@@ -5,9 +5,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.ops.nearest import best_matches, drawn
-from impasto.patches.field import Field, corners_of
-from impasto.patches.settings import SIDE, Settings
-from impasto.patches.source import Source
+from impasto.painting.default.patches.field import Field, corners_of
+from impasto.painting.default.patches.settings import SIDE, Settings
+from impasto.painting.default.patches.source import Source
 
 # Cells at a time, so that their candidates' vectors stay in cache.
 _CHUNK = 4096

@@ -11,7 +11,7 @@ from impasto.media.pictures.read import Picture
 from impasto.media.pictures.tensors import to_tensor
 from impasto.ops.pyramid import base_size, sketch_size
 from impasto.options.painting import FileOptions
-from impasto.scene.sight import Sight
+from impasto.painting.seeing.sight import Sight
 from impasto.size import Size
 
 

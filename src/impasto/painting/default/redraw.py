@@ -21,11 +21,11 @@ from impasto.ops.statistics import as_rows
 from impasto.optimiser.loop import Schedule, optimise
 from impasto.optimiser.objective import Objective
 from impasto.options.painting import StyleOptions
+from impasto.painting.default.plan import Plan
+from impasto.painting.default.scene import Scene
+from impasto.painting.seeing.study import Study
 from impasto.runtime.blocks import features_of
 from impasto.runtime.context import Runtime
-from impasto.scene.plan import Plan
-from impasto.scene.study import Study
-from impasto.scene.underpainting import Scene
 from impasto.size import Size, cells_of, scaled
 
 # Deeper layers cost a third more and do not show, since there is a pass at half the size.

@@ -15,7 +15,7 @@ from impasto.media.pictures.tensors import to_tensor
 from impasto.ops.filters import gaussian
 from impasto.ops.guided import guided
 from impasto.ops.resample import resize, size_of
-from impasto.scene.regions import decided
+from impasto.painting.seeing.regions import decided
 from impasto.size import with_area
 
 _AREA = 200_000  # Of the small copy, in whose pixels all lengths here are given.

@@ -14,9 +14,9 @@ from impasto.networks.dino import Dino
 from impasto.ops.filters import gaussian
 from impasto.ops.resample import size_of
 from impasto.options.masks import MaskName
-from impasto.scene.matting import matte, small_copy
-from impasto.scene.regions import coarse_regions
-from impasto.scene.tokens import tokens_of
+from impasto.painting.seeing.matting import matte, small_copy
+from impasto.painting.seeing.regions import coarse_regions
+from impasto.painting.seeing.tokens import tokens_of
 
 _MISSING = {"background": "subject to tell from a background"}
 # The matte's reach and sway. Sky shows deep inside a tree, and a neck is a face's own colour.

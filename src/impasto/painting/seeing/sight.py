@@ -12,8 +12,8 @@ from impasto.ops.lab import to_lab
 from impasto.ops.nearest import principal_axes, soft_nearest
 from impasto.ops.resample import averaged, resize, size_of
 from impasto.ops.statistics import as_map, as_rows
-from impasto.scene.regions import Regions, regions_of
-from impasto.scene.tokens import meanings, tokens_for, tokens_of
+from impasto.painting.seeing.regions import Regions, regions_of
+from impasto.painting.seeing.tokens import meanings, tokens_for, tokens_of
 from impasto.size import scaled, with_area
 
 _MOST_PIXELS = 512 * 512
@@ -31,7 +31,7 @@ class Sight:
     regions: Regions
 
     @staticmethod
-    def of(picture: Tensor, dino: Dino) -> "Sight":
+    def of(picture: Tensor, dino: Dino) -> Sight:
         size = min(size_of(picture), with_area(size_of(picture), _MOST_PIXELS))
         picture = resize(picture, size).clamp(0, 1)
         tokens = tokens_of(dino, picture, tokens_for(picture))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from impasto.patches.settings import SIDE
+from impasto.painting.default.patches.settings import SIDE
 from impasto.size import Size, cells_of
 
 
@@ -34,7 +34,7 @@ class Field:
             axis.clamp_(0, length - SIDE)
         return corners
 
-    def scaled(self, factor: float, size: Size, stride: int) -> "Field":
+    def scaled(self, factor: float, size: Size, stride: int) -> Field:
         """The same pieces, when the picture and the source both grow by that factor."""
         offsets = self.offsets
         for axis, count in enumerate(cells_of(size, stride), 1):

@@ -4,7 +4,7 @@ import torch
 
 from impasto.ops.resample import resize
 from impasto.ops.tiles import Region
-from impasto.scene.regions import Regions
+from impasto.painting.seeing.regions import Regions
 from impasto.size import Size
 
 _STEPS = 256

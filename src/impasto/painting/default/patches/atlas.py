@@ -8,9 +8,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.ops.resample import halve, size_of
-from impasto.patches.settings import SIDE, Settings
-from impasto.patches.source import Source
-from impasto.scene.study import Study
+from impasto.painting.default.patches.settings import SIDE, Settings
+from impasto.painting.default.patches.source import Source
+from impasto.painting.seeing.study import Study
 from impasto.size import Size, scaled
 
 _MOST_PIXELS = 12e6
@@ -26,7 +26,7 @@ class Atlas:
     """At half that size: how much each place should give."""
 
     @staticmethod
-    def of(studies: Sequence[Study], shares: Sequence[float], scale: float) -> "Atlas":
+    def of(studies: Sequence[Study], shares: Sequence[float], scale: float) -> Atlas:
         sizes = [scaled(size_of(study.picture), scale / 2) for study in studies]
         height, width = sum(size[0] for size in sizes), max(size[1] for size in sizes)
         pixels = studies[0].picture.new_zeros(2 * height, 2 * width, 3)

@@ -12,14 +12,12 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from impasto.canvas import Canvas
 from impasto.errors import DivergedError, OptionError, enough_memory
 from impasto.files import Output
 from impasto.media.pictures.prints import covering_size, dpi_of, print_size
 from impasto.media.pictures.read import Source, read_picture
 from impasto.media.pictures.tensors import to_tensor
 from impasto.media.pictures.write import Result, encode_result
-from impasto.methods.redraw import passes_for
 from impasto.methods.renderer import NetworkRenderer, Renderer, Report
 from impasto.networks.style_model import StyleModel
 from impasto.ops.colour import RECOLOUR_FLOOR, Palette, grey, luminance, match_colours
@@ -28,18 +26,20 @@ from impasto.ops.resample import halve, resize, size_of
 from impasto.ops.tiles import Region
 from impasto.options.painting import CallOptions, FileOptions, check_patches
 from impasto.options.paper import Paper
-from impasto.patches.strokes import FINEST_DETAIL, Guide, Level
-from impasto.photo import Photo
-from impasto.prepared import Paint, Prepared, Styles
+from impasto.painting.canvas import Canvas
+from impasto.painting.default.patches.strokes import FINEST_DETAIL, Guide, Level
+from impasto.painting.default.redraw import passes_for
+from impasto.painting.default.scene import Scene
+from impasto.painting.photo import Photo
+from impasto.painting.prepared import Paint, Prepared, Styles
+from impasto.painting.seeing.crop import crop_around
+from impasto.painting.seeing.sight import Sight
+from impasto.painting.selections import masks_for
+from impasto.painting.styles import StyleSource, needs_photo
 from impasto.progress import OnProgress, Progress
 from impasto.runtime.context import Runtime, torch_defaults
-from impasto.scene.crop import crop_around
-from impasto.scene.sight import Sight
-from impasto.scene.underpainting import Scene
-from impasto.selections import masks_for
 from impasto.size import cells_of, spelled
 from impasto.style_network import StyleNetwork
-from impasto.styles import StyleSource, needs_photo
 
 # How far each doubling's broad tones are pulled back to the preview's.
 _PINNED = 0.5

@@ -12,7 +12,7 @@ from impasto.ops.colour import with_luminance
 from impasto.ops.gentle import fit_tint, gentler
 from impasto.ops.resample import resize, size_of, with_height
 from impasto.ops.tiles import strips
-from impasto.photo import Photo
+from impasto.painting.photo import Photo
 
 
 @dataclass

@@ -11,8 +11,8 @@ from impasto.media.pictures.masks import read_mask, read_masks
 from impasto.media.pictures.read import Picture, Source
 from impasto.options.masks import MASK_NAMES, MaskName
 from impasto.options.painting import ResultOptions
+from impasto.painting.seeing.masks import named_mask, nothing_found
 from impasto.runtime.context import Runtime
-from impasto.scene.masks import named_mask, nothing_found
 
 # A painting's mask only picks patches, which need no finer outline.
 _PAINTING_SIDE = 768

@@ -1,19 +1,14 @@
 """Turning what a user names as a style into what a method takes."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from pathlib import Path
 
-import torch
 from PIL import Image
-from torch import Tensor
 
 from impasto.errors import OptionError
 from impasto.media.pictures.read import Picture, Source, read_picture
-from impasto.media.pictures.tensors import to_tensor
-from impasto.networks.style_model import STYLE_AREA, StyleModel, at_style_size
-from impasto.ops.colour import Palette
+from impasto.networks.style_model import StyleModel
 from impasto.options.declare import flag_name
 from impasto.options.painting import (
     META_NETWORKS,
@@ -23,48 +18,19 @@ from impasto.options.painting import (
     changed_options,
     has_patches,
 )
-from impasto.scans import Scan
+from impasto.scans import METHODS_AREA, Scan
 from impasto.style_network import StyleNetwork
 from impasto.weights.file import is_weights_file
 from impasto.weights.networks import read_style_file
 
 StyleSource = Source | StyleNetwork
-Style = Tensor | StyleModel | str
-"""A painting, a network, or the name of one of Dumoulin's styles."""
 
-_LARGEST_AREA, _LARGEST_SCAN = 1024**2, 24e6
-
-
-@dataclass(frozen=True)
-class StyleBlend:
-    """Styles, and their shares, which add up to one."""
-
-    styles: Sequence[Style]
-    shares: tuple[float, ...] = (1.0,)
-
-    @property
-    def paintings(self) -> list[Tensor]:
-        return [style for style in self.styles if isinstance(style, Tensor)]
-
-    @property
-    def palette(self) -> Palette:
-        return Palette.blend([Palette.of(painting) for painting in self.paintings], self.shares)
-
-    def at_area(self, area: float = STYLE_AREA) -> "StyleBlend":
-        return replace(self, styles=[at_style_size(painting, area) for painting in self.paintings])
+_LARGEST_SCAN = 24e6
 
 
 def needs_photo(options: NetworkOptions) -> bool:
     """Whether the painting takes each photo's colours, and so is encoded again for each."""
     return options["keep_color"] in ("cholesky", "sqrt")
-
-
-def read_painting(source: Source, device: torch.device) -> Tensor:
-    return painting_of(Scan.of(read_picture(source)), device)
-
-
-def painting_of(scan: Scan, device: torch.device) -> Tensor:
-    return to_tensor(scan.within(_LARGEST_AREA).image).to(device)
 
 
 def shares_of(count: int, options: StyleOptions) -> tuple[float, ...]:
@@ -96,7 +62,7 @@ def read_style(
     else:
         picture = read_picture(source)
         scan = Scan.of(picture, mask_of(picture) if mask_of else None)
-        return scan.within(_LARGEST_SCAN / among if has_patches(options) else _LARGEST_AREA)
+        return scan.within(_LARGEST_SCAN / among if has_patches(options) else METHODS_AREA)
     for needs_painting, option in (
         (method not in (*META_NETWORKS, "dumoulin"), f"-m {method}"),
         (needs_photo(options), f"--keep-color {options['keep_color']}"),

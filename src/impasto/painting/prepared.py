@@ -5,21 +5,22 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
 
+from impasto.blend import StyleBlend
 from impasto.errors import OptionError
 from impasto.media.pictures.read import Source
-from impasto.methods import gatys
 from impasto.methods.meta import prepare_underpainter
-from impasto.methods.redraw import Pass, Redraw
 from impasto.methods.renderer import Renderer
 from impasto.methods.table import PREPARE
 from impasto.ops.colour import Palette
 from impasto.options.painting import FileOptions, has_patches
-from impasto.patches.strokes import Strokes
+from impasto.painting.default.finish import finishing_passes
+from impasto.painting.default.patches.strokes import Strokes
+from impasto.painting.default.redraw import Pass, Redraw
+from impasto.painting.seeing.study import Study
+from impasto.painting.selections import style_mask
+from impasto.painting.styles import StyleSource, read_style, shares_of
 from impasto.runtime.context import Runtime
-from impasto.scans import Recolouring, Scan
-from impasto.scene.study import Study
-from impasto.selections import style_mask
-from impasto.styles import StyleBlend, StyleSource, painting_of, read_style, shares_of
+from impasto.scans import Recolouring, Scan, painting_of
 
 MOST_PAINTINGS = 12
 # A smaller share would give no stroke of its own, and only stir the others.
@@ -111,7 +112,7 @@ class Styles:
         blend = StyleBlend([study.for_method() for study in studies], shares)
         options = self._options
         redraw = Redraw(studies, shares, self._runtime)
-        finish = gatys.finishing_passes(blend, redraw.vgg, options)
+        finish = finishing_passes(blend, redraw.vgg, options)
         chosen: FileOptions = {**options, "method": "meta"} if finish else options
         prepare = prepare_underpainter if chosen["method"] == "meta" else PREPARE[chosen["method"]]
         renderer = prepare(blend, chosen, self._runtime)

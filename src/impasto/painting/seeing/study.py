@@ -12,9 +12,9 @@ from impasto.media.pictures.tensors import to_tensor
 from impasto.networks.dino import Dino
 from impasto.ops.lab import to_lab
 from impasto.ops.resample import resize, size_of
+from impasto.painting.seeing.regions import Regions, probed
+from impasto.painting.seeing.tokens import tokens_for, tokens_of
 from impasto.scans import Recolouring, Scan
-from impasto.scene.regions import Regions, probed
-from impasto.scene.tokens import tokens_for, tokens_of
 from impasto.size import Size, scaled
 
 # Beside a picture composed at 512 × 384, strokes then have about the size that they have in it.
@@ -39,7 +39,7 @@ class Study:
     recolour: Recolouring = field(default_factory=Recolouring)
 
     @staticmethod
-    def of(scan: Scan, dino: Dino, device: torch.device) -> "Study":
+    def of(scan: Scan, dino: Dino, device: torch.device) -> Study:
         study = _looked_at(scan.folded(), dino, device)
         box = _inside_surround(study)
         return _looked_at(study.scan.cropped(box), dino, device) if box else study
@@ -58,7 +58,7 @@ class Study:
             return self.picture
         return self.recolour(self.scan.at(size, self.picture.device))
 
-    def recoloured(self, recolour: Recolouring) -> "Study":
+    def recoloured(self, recolour: Recolouring) -> Study:
         return replace(self, picture=recolour(self.picture), recolour=recolour)
 
     def for_method(self) -> Tensor:

@@ -1,0 +1,1 @@
+"""Painting one picture: the order of stages, and the two painters."""

@@ -1,0 +1,1 @@
+"""The default painter: match, underpaint, redraw and lay strokes."""

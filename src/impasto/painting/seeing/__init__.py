@@ -1,0 +1,1 @@
+"""What is where in a photo or a painting."""
