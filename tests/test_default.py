@@ -296,7 +296,7 @@ def test_a_frame_and_a_wall_are_not_paint():
 
 def test_a_small_painting_gets_one_notice(caplog):
     painter = impasto.prepare(small(CHURCH), abstraction=0)
-    painter(sample_photo(), size=300)
+    painter(sample_photo(), size=240)
     assert not caplog.text
     for _ in range(2):
         painter(sample_photo(), size=500)

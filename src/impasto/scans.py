@@ -1,7 +1,8 @@
 """A painting with all its pixels, from which each stage takes the size that it works at."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,10 +12,11 @@ from PIL import Image
 from torch import Tensor
 
 from impasto.media.pictures.borders import inside_border
-from impasto.media.pictures.read import Picture, Source, read_picture
+from impasto.media.pictures.read import Picture, Source, picture_size, read_picture
 from impasto.media.pictures.tensors import to_tensor
 from impasto.ops.colour import RECOLOUR_FLOOR, Palette, grey, match_colours
 from impasto.options.painting import KeepColor
+from impasto.samples import named_styles
 from impasto.size import Size, scaled
 
 _LONGEST_SHAPE = 6
@@ -40,11 +42,13 @@ class Scan:
     image: Image.Image
     mask: Image.Image | None = None
     """Of the same size, and white on the parts that may be used."""
+    bundled: bool = False
+    """One of Impasto's own paintings, so the user has no other scan to give."""
 
     @staticmethod
     def of(picture: Picture, mask: Image.Image | None = None) -> Scan:
         """Without any plain border."""
-        scan = Scan(picture.on_white(), mask)
+        scan = Scan(picture.on_white(), mask, _is_bundled(picture))
         scan = scan.cropped(picture.alpha.getbbox()) if picture.alpha else scan
         return scan.cropped(inside_border(scan.image))
 
@@ -64,21 +68,24 @@ class Scan:
     def cropped(self, box: tuple[int, int, int, int] | None) -> Scan:
         if box in (None, (0, 0, *self.image.size)):
             return self
-        return Scan(self.image.crop(box), self.mask and self.mask.crop(box))
+        return self._changed(lambda image: image.crop(box))
 
     def within(self, area: float) -> Scan:
         shrink = (area / math.prod(self.size)) ** 0.5
         if shrink >= 1:
             return self
         size = scaled(self.size, shrink)[::-1]
-        return Scan(self.image.resize(size, reducing_gap=3), self.mask and self.mask.resize(size))
+        return self._changed(lambda image: image.resize(size, reducing_gap=3))
 
     def folded(self) -> Scan:
         """A scroll is cut into lengths that lie side by side, or it would be all edge."""
         count = round((max(self.size) / min(self.size)) ** 0.5)
         if max(self.size) <= _LONGEST_SHAPE * min(self.size):
             return self
-        return Scan(_folded(self.image, count), self.mask and _folded(self.mask, count))
+        return self._changed(lambda image: _folded(image, count))
+
+    def _changed(self, change: Callable[[Image.Image], Image.Image]) -> Scan:
+        return replace(self, image=change(self.image), mask=self.mask and change(self.mask))
 
 
 def read_painting(source: Source, device: torch.device) -> Tensor:
@@ -87,6 +94,13 @@ def read_painting(source: Source, device: torch.device) -> Tensor:
 
 def painting_of(scan: Scan, device: torch.device) -> Tensor:
     return to_tensor(scan.within(METHODS_AREA).image).to(device)
+
+
+def _is_bundled(picture: Picture) -> bool:
+    """By its pixels, since the studio and a cluster pass on pictures and not their names."""
+    paths = (style.path for style in named_styles().values())
+    alike = (read_picture(path) for path in paths if picture_size(path) == picture.size)
+    return any(own.rgb.tobytes() == picture.rgb.tobytes() for own in alike)
 
 
 def _folded(image: Image.Image, count: int) -> Image.Image:

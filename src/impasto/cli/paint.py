@@ -83,7 +83,7 @@ class _Grouped(click.Command):
     "--style-mask",
     multiple=True,
     metavar="NAME|FILE",
-    help="Use only that part of the painting, or all. One, or one a style.",
+    help="Use only that part of the painting, all or auto. One, or one a style.",
 )
 @click.option(
     "--keyframe",

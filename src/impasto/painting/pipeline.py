@@ -117,7 +117,8 @@ def lay_strokes(photo: Photo, start: Sketch, region: Region | None, report: Repo
     """Whole patches, doubling up to the result's size."""
     assert start.style.paint and start.guide
     level, shown = start.level, None
-    start.style.paint.strokes.tell_if_too_small(max(photo.size) / max(size_of(level.picture)))
+    for study in start.style.paint.strokes.studies:
+        study.tell_if_too_small(max(photo.size) / max(size_of(level.picture)))
     for scale, size in doublings(size_of(level.picture), photo.size):
         lines = (photo.light(size), start.guide) if scale <= FINEST_DETAIL else None
         rows = region[0] if region and size == photo.size and scale > 2 else slice(None)

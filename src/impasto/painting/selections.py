@@ -44,9 +44,9 @@ def masks_for(
 
 
 def style_mask(source: Source, painting: Picture, runtime: Runtime) -> Image.Image | None:
-    """White on the part of the painting to use; None for `all` of it."""
-    if isinstance(source, str) and source == "all" and not os.path.isfile(source):
-        return None
+    """White on the part of the painting to use; None for `auto`, which is as with no mask."""
+    if isinstance(source, str) and source in ("all", "auto") and not os.path.isfile(source):
+        return Image.new("L", painting.rgb.size, 255) if source == "all" else None
     if not (name := named(source)):
         return read_mask(source, painting.size, owner="painting")
     small = painting.with_long_side(min(_PAINTING_SIDE, max(painting.size)))

@@ -38,7 +38,7 @@ def describe(work: Work, target: Target) -> dict[str, object]:
             files[place] = _mask_name(work, place)
         base = _path(selection.base) if isinstance(selection.base, Chosen) else selection.base
         words += [_FLAGS[place], _safe(files[place]) if place in files else str(base)]
-        words += [_FLAGS[place], "all"] if place == "part" and work.second else []
+        words += [_FLAGS[place], "auto"] if place == "part" and work.second else []
     words += ["-o", output]
     line = " ".join(map(powershell_quoted if os.name == "nt" else shlex.quote, words))
     return {"line": line, "files": files, "left_out": left_out}

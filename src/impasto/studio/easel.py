@@ -75,7 +75,7 @@ class Easel:
         def prepare() -> Pipeline:
             chosen = {k: v for k, v in work.options().items() if k in _OF_PIPELINE}
             paintings = [self.library[painting.id].data for painting in work.paintings]
-            parts: Sequence[Source] = [] if (first := part()) is None else [first, "all"]
+            parts: Sequence[Source] = [] if (first := part()) is None else [first, "auto"]
             options = parse_options(chosen | self.hardware)
             return JobSpec(paintings, options, style_masks=parts[: len(paintings)]).prepare()
 

@@ -79,7 +79,8 @@ class Workspace:
             _, start = self._sketch(work, within(on_progress, lambda _: (0, 0.9)))
             laid = self._easel.laid(work, photo, start, within(on_progress, lambda _: (0.9, 1)))
             if paint := _with_own_strokes(start).style.paint:
-                paint.strokes.tell_if_too_small(max(covering) / max(size_of(start.level.picture)))
+                for study in paint.strokes.studies:
+                    study.tell_if_too_small(max(covering) / max(size_of(start.level.picture)))
             with self._easel.working():
                 canvas.lay(laid, mask)
         return replace(as_png(canvas.result), facts=self._facts(work))

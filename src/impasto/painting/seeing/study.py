@@ -1,5 +1,6 @@
 """What is seen in a painting: what its parts show, and which of them are paint."""
 
+import logging
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,12 +16,14 @@ from impasto.ops.resample import resize, size_of
 from impasto.painting.seeing.regions import Regions, probed
 from impasto.painting.seeing.tokens import tokens_for, tokens_of
 from impasto.scans import Recolouring, Scan
-from impasto.size import Size, scaled
+from impasto.size import Size, scaled, spelled
 
 # Beside a picture composed at 512 × 384, strokes then have about the size that they have in it.
 _AREA, _LEAST_AREA = 0.8 * 512 * 384, 96**2
 MOST_ENLARGED = 1.4
 """Beyond this a painting's strokes are soft, so they are laid smaller instead."""
+# A painting gets a notice if its strokes are laid this many times too small.
+_TOO_SMALL = 2
 # A surround is cut off if it takes this share of the picture.
 _FRAMED = 0.08
 # Fewer than a photo has, since no outline is taken from them.
@@ -37,6 +40,7 @@ class Study:
     usable: Tensor
     """1 on paint that may be used, at the picture's size."""
     recolour: Recolouring = field(default_factory=Recolouring)
+    _told: set[str] = field(default_factory=set)
 
     @staticmethod
     def of(scan: Scan, dino: Dino, device: torch.device) -> Study:
@@ -52,6 +56,16 @@ class Study:
     def largest_scale(self) -> float:
         """How much larger than `picture` its strokes stay sharp."""
         return max(1.0, MOST_ENLARGED * self.scan.size[0] / self.picture.shape[2])
+
+    def tell_if_too_small(self, scale: float) -> None:
+        """For a result `scale` times the composed size: once, however many are painted."""
+        if scale > _TOO_SMALL * self.largest_scale and not (self.scan.bundled or self._told):
+            self._told.add("too small")
+            logging.getLogger("impasto").warning(
+                "a painting of %s px is small for this size, so its strokes come out finer than "
+                "the painter's; a larger scan, or a smaller size, suits better",
+                spelled(self.scan.size),
+            )
 
     def at(self, size: Size) -> Tensor:
         if size == size_of(self.picture):

@@ -4,7 +4,6 @@ This is texture optimisation (Kwatra and others, 2005), carried to print size as
 others (2019).
 """
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -23,12 +22,10 @@ from impasto.painting.default.patches.source import wanted_by
 from impasto.painting.default.patches.vote import vote
 from impasto.painting.default.scene import Scene
 from impasto.painting.seeing.study import Study
-from impasto.size import Size, cells_of, spelled
+from impasto.size import Size, cells_of
 
 STRIP_PIXELS = 1 << 19
 _KEPT_ATLASES = 5
-# A painting gets a notice if its strokes are laid this many times too small.
-_TOO_SMALL = 3
 # A sky's patches may have this much of its paint's usual contrast. More would be an object.
 _SKY_CONTRAST = 2.5
 FINEST_DETAIL = 5.5
@@ -96,7 +93,6 @@ class Strokes:
     studies: Sequence[Study]
     shares: Sequence[float]
     _atlases: dict[float, Atlas] = field(default_factory=dict)
-    _told: bool = False
 
     def doubled(
         self,
@@ -130,17 +126,6 @@ class Strokes:
         lines = photo and (pad_to(photo[0], (2 * half[0], 2 * half[1])), photo[1].share_at(scale))
         laid = _laid(picture, atlas, found, lines, scale, rows, on_strip)
         return Level(laid[..., : size[0], : size[1]], found, taken)
-
-    def tell_if_too_small(self, scale: float) -> None:
-        """Once, however many pictures are painted."""
-        smallest = min(self.studies, key=lambda study: study.largest_scale)
-        if scale > _TOO_SMALL * smallest.largest_scale and not self._told:
-            self._told = True
-            logging.getLogger("impasto").warning(
-                "a painting of %s px is small for this size, so its strokes come out finer than "
-                "the painter's; a larger scan, or a smaller size, suits better",
-                spelled(smallest.scan.size),
-            )
 
     def _atlas(self, scale: float) -> Atlas:
         atlas = self._atlases.pop(scale, None) or Atlas.of(self.studies, self.shares, scale)
