@@ -46,6 +46,11 @@ class Inputs:
         paths = filter(None, map(_path_of, sources))
         self._known = {mark for path in paths for mark in self._marks(path)}
 
+    def __or__(self, other: Inputs) -> Inputs:
+        both = Inputs()
+        both._known = self._known | other._known
+        return both
+
     def __contains__(self, path: Path) -> bool:
         return not self._known.isdisjoint(self._marks(path))
 
@@ -82,6 +87,10 @@ class Output:
             with _draft(target.parent, 0o600) as draft:
                 draft.close()
         return self
+
+    def sparing(self, sources: Iterable[object]) -> Output:
+        """With more inputs."""
+        return replace(self, inputs=self.inputs | Inputs(sources))
 
     def beside(self, suffix: str) -> Output:
         return replace(self, path=self.path.with_suffix(suffix), if_taken="number")
@@ -122,6 +131,8 @@ class Output:
             problem = "it exists and was not made this way; --overwrite replaces it"
         elif self.within and target != self.within.resolve() / path.relative_to(self.within):
             problem = f"a link leads out of {self.within} to a file of that name"
+        elif target.exists() and not path.exists():
+            problem = "it is a link that leads through a missing folder"
         elif path.is_dir():
             problem = "it is a folder"
         elif path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
@@ -150,6 +161,13 @@ def output_for(
     return Output(
         Path(chosen or default), Inputs(inputs), "replace" if chosen else "number"
     ).check()
+
+
+def once_made(folder: Path) -> Path:
+    """A name for a folder that is yet to be made, by which it can be checked now. `new/../old`
+    leads nowhere while `new` is missing, and to `old` afterwards."""
+    climbs_from_nowhere = ".." in folder.parts and not os.path.exists(folder)
+    return Path(os.path.realpath(folder)) if climbs_from_nowhere else folder
 
 
 def default_name(sources: Iterable[object], suffix: str) -> Path:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from impasto.errors import ImpastoError, OutputError, PictureError, enough_memory, require
-from impasto.files import Inputs, Output, exclusive, reading, writing
+from impasto.files import Inputs, Output, exclusive, once_made, reading, writing
 from impasto.jobs import ledger
 from impasto.jobs.batch import Item, paint_here
 from impasto.jobs.spec import JobSpec, digest
@@ -39,6 +39,7 @@ def paint_folder(
     cluster: str | None,
     on_progress: OnProgress,
 ) -> Tally:
+    target = once_made(target)
     if target.exists() and (not target.is_dir() or target in Inputs([source])):
         raise OutputError(f"cannot write to {target}: it must be a folder other than the input")
     if cluster:

@@ -14,7 +14,7 @@ from impasto.media.clips.frames import Clip
 from impasto.media.clips.memory import enough_memory_for_frames
 from impasto.media.clips.spans import WHOLE, Timed, TimeSpan
 from impasto.media.clips.video_read import open_clip
-from impasto.media.clips.write import clip_output, refuse_own_frames
+from impasto.media.clips.write import clip_output
 from impasto.media.pictures.prints import long_side
 from impasto.media.pictures.read import Source
 from impasto.media.pictures.write import Result, output_format
@@ -62,7 +62,7 @@ def paint_clip(job: ClipJob, target: Output, on_progress: OnProgress) -> Path:
 def paint_frame(job: ClipJob, target: Output, on_progress: OnProgress) -> Path:
     """The frame at the span's start, as a clip that begins there would have it."""
     with enough_memory_for_frames(), open_clip(job.source, job.rate) as whole:
-        refuse_own_frames(whole, [target.path])
+        target = target.sparing(whole.files).check()
         size = whole.size_for(long_side(job.spec.options), True)
         output_format(target.path, size)
         # In a fade, its paint comes from a later frame.

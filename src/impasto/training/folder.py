@@ -11,7 +11,7 @@ from typing import Any
 from PIL import Image
 
 from impasto.errors import OutputError, WeightsError
-from impasto.files import Inputs, Output
+from impasto.files import Inputs, Output, once_made
 from impasto.media.pictures.charts import draw_curves
 from impasto.media.pictures.write import write_image
 from impasto.options.training import RunOptions
@@ -31,12 +31,16 @@ class RunFolder:
     """Refuses to lose anything. `checkpoint` is the one to go on from, if there is one."""
 
     def __init__(self, output: Path, run: RunOptions, inputs: Iterable[object]) -> None:
-        self.path = Path(run["workdir"] or f"{output}.run")
+        self.path = once_made(Path(run["workdir"] or f"{output}.run"))
         self.checkpoint_path = self.path / _CHECKPOINT
         self._overwrite, self._inputs = run["overwrite"], Inputs(inputs)
         self._output = Output(output, self._inputs).check()
         if output.resolve() == self.checkpoint_path.resolve():
             raise OutputError(f"cannot write {output}: it is the run's checkpoint")
+        if (real := output.resolve()).parent == self.path.resolve() and _REPORTS.fullmatch(
+            real.name
+        ):
+            raise OutputError(f"cannot write {output}: it is one of the run's reports")
         self.checkpoint = self._read_checkpoint()
         if run["workdir"] and not self.checkpoint:
             for path in self.path.glob("*"):

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from impasto.errors import OptionError
-from impasto.files import exclusive
+from impasto.files import exclusive, writing
 from impasto.media.pictures.read import picture_size
 from impasto.options.declare import declared, given_only
 from impasto.options.training import MANY_STYLES, Recipe, parse_recipe, parse_run
@@ -78,7 +78,8 @@ def launch(
 
         torch.manual_seed(recipe.seed)
         task = TASKS[name](name, recipe, photo_set, styles, workers.runtime)
-        folder.path.mkdir(parents=True, exist_ok=True)
+        with writing(folder.path):
+            folder.path.mkdir(parents=True, exist_ok=True)
         with exclusive(folder.path, folder.path / ".lock") if leads else nullcontext():
             folder.begin(settings)
             if not folder.checkpoint:

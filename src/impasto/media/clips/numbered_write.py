@@ -33,15 +33,14 @@ class Pattern:
         own = re.compile(f"{re.escape(self._before)}([0-9]+){re.escape(self._after)}")
         with writing(self._output.path):
             numbers = {int(m[1]) for name in os.listdir(self.folder) if (m := own.fullmatch(name))}
-            for number in sorted(numbers):
-                output = self.output(number)
+            for number in sorted({*numbers, *range(1, frames + 1)}):
+                (output := self.output(number)).target()
                 if os.path.lexists(output.path) and not 1 <= number <= frames:
                     raise OutputError(
                         f"cannot write {self._output.path}: {output.path} is not one of this "
                         f"clip's {frames} frames, but would pass for one; move the old frames "
                         "away, or choose another folder"
                     )
-                output.target()
         self.output(1).check()
 
     def scratch(self) -> IO[bytes]:

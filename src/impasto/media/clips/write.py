@@ -4,15 +4,16 @@ import io
 import logging
 import mmap
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 import av
 
 from impasto.errors import OutputError, cause
-from impasto.files import Inputs, Output, writing
+from impasto.files import Output, once_made, writing
 from impasto.media.clips.animation_write import AnimationWriter, GifWriter
 from impasto.media.clips.detect import ANIMATION_OUTPUTS, is_pattern
 from impasto.media.clips.frames import Clip
@@ -93,29 +94,22 @@ class ClipOutput(ABC):
 
 
 def clip_output(output: Output, clip: Clip, options: FileOptions) -> ClipOutput:
+    # A run's inputs name a folder of frames, but not the pictures in it.
+    output = output.sparing(clip.files)
     if is_pattern(output.path):
         return _NumberedFiles(output, clip, options)
-    refuse_own_frames(clip, [output.path])
-    return _OneFile(output, clip, prints.long_side(options))
-
-
-def refuse_own_frames(clip: Clip, paths: Iterable[Path]) -> None:
-    """A run's inputs name a folder of frames, but not the pictures in it."""
-    own = Inputs(clip.files)
-    for path in paths:
-        with writing(path):
-            if path in own:
-                raise OutputError(f"cannot write {path}: it is also an input")
+    return _OneFile(output.check(), clip, prints.long_side(options))
 
 
 class _NumberedFiles(ClipOutput):
     def __init__(self, output: Output, clip: Clip, options: FileOptions) -> None:
-        self.path, self._clip, self._options = output.path, clip, options
-        self.size, self._pattern = clip.size_for(prints.long_side(options), True), Pattern(output)
+        self.path = once_made(output.path.parent) / output.path.name
+        self._pattern = Pattern(replace(output, path=self.path))
+        self._clip, self._options = clip, options
+        self.size = clip.size_for(prints.long_side(options), True)
         self._format = output_format(self.path, self.size, options["bits"])
 
     def expect(self, frames: int) -> None:
-        refuse_own_frames(self._clip, (self._pattern.output(n + 1).path for n in range(frames)))
         self._pattern.check(frames)
 
     @contextmanager
