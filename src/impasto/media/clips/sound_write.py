@@ -68,7 +68,8 @@ class EncodedSound:
             if codec == "libopus" and encoder.channels > 2:  # Or it mixes up those of 5.0 and 6.1.
                 encoder.options = {"mapping_family": "1"}
             # A lossless encoder's first format may be shallower than the source.
-            same = (f for f in encoder.codec.audio_formats if f.bits == heard.format.bits)
+            bits = heard.format.bits if heard.format else None
+            same = (f for f in encoder.codec.audio_formats if f.bits == bits)
             encoder.format = next(same, encoder.format)
             return stream
 

@@ -27,12 +27,12 @@ class Subtitles:
             else:
                 name = source.codec_context.codec.canonical_name
                 self.losses.add(f"left out: {name} subtitles, which this kind of file cannot hold")
-        self._cues = (cue for cue in clip.cues() if cue.stream.index in self._tracks)
+        self._cues = (cue for cue in clip.cues() if cue.stream_index in self._tracks)
         self._next = next(self._cues, None)
 
     def add_until(self, time: Fraction) -> None:
         while (cue := self._next) is not None and (cue.pts or 0) * fraction(cue.time_base) < time:
-            self._tracks[cue.stream.index].add(cue, self.losses)
+            self._tracks[cue.stream_index].add(cue, self.losses)
             self._next = next(self._cues, None)
 
 

@@ -1,13 +1,11 @@
 """Opening whatever FFmpeg reads as one self-contained video, and finding its picture."""
 
-import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
-from threading import Lock
-from typing import Any, cast
 
 import av
 from av.container import InputContainer
@@ -19,13 +17,10 @@ from impasto.media.pictures.read import MAX_PIXELS
 _NAME_OTHER_FILES = "avisynth concat dash hls imf mlv sdp vapoursynth vobsub webm_dash_manifest"
 _DRAW_TEXT = "adf bin idf tty xbin"
 _HOLD_STILLS = "alias_pix brender_pix fits ico image2pipe"
-# A tag need not be UTF-8. PyAV 19 bears that unasked, and has no such argument.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__[:3] == "18." else {}
-_LOG_LEVEL = Lock()
 
 
-def fraction(ratio: Any) -> Fraction:
-    """Zero if unknown. PyAV 18 gives a Fraction or None, and 19 a type of its own."""
+def fraction(ratio: av.AVRational | None) -> Fraction:
+    """Zero if unknown."""
     return Fraction(ratio.numerator, ratio.denominator) if ratio else Fraction(0)
 
 
@@ -66,8 +61,7 @@ def open_container(path: Path, **options: str) -> InputContainer:
             raise PictureError(f"cannot read {path}: the file is empty")
         path.open("rb").close()  # FFmpeg's own refusal would pass for damage.
         # An absolute path, so that a colon in the name is not taken for a protocol.
-        opened = av.open(str(path.resolve()), "r", container_options=options, **_ANY_TAGS)
-        return cast(InputContainer, opened)
+        return av.open(str(path.resolve()), "r", container_options=options)
 
 
 def _open_headers(path: Path) -> InputContainer:
@@ -93,19 +87,11 @@ def check_frame_size(path: Path) -> None:
                 )
 
 
-def hidden_margins(container: InputContainer, video: av.VideoStream) -> tuple[int, ...]:
-    """The left, right, top and bottom that the container crops off. PyAV 18 tells of them only in
-    FFmpeg's description of the file, which is written to the log."""
-    with _LOG_LEVEL:
-        level = av.logging.get_level()
-        av.logging.set_level(av.logging.INFO)
-        try:
-            streams = re.split(r"\n +Stream #0:", cast(Any, container).dumps_format())
-        finally:
-            av.logging.set_level(level)
-    own = next((text for text in streams if re.match(rf"{video.index}\D", text)), "")
-    found = re.search(r"\n +Frame cropping: (\d+)/(\d+)/(\d+)/(\d+)", own, re.IGNORECASE)
-    return tuple(map(int, found.groups())) if found else (0, 0, 0, 0)
+def hidden_margins(video: av.VideoStream) -> tuple[int, int, int, int]:
+    """The left, right, top and bottom that the container crops off."""
+    crop = video.codec_context.coded_side_data.get("frame_cropping", bytes(16))
+    top, bottom, left, right = struct.unpack("<4I", crop)
+    return left, right, top, bottom
 
 
 def main_video(path: Path, container: InputContainer) -> av.VideoStream:

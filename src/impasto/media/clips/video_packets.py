@@ -24,7 +24,7 @@ def _spliced(container: InputContainer) -> Iterator[av.Packet[Any]]:
     shifts: defaultdict[int, int] = defaultdict(int)
     last: dict[int, tuple[int, int]] = {}
     for packet in container.demux():
-        index = packet.stream.index
+        index = packet.stream_index
         if packet.dts is not None and packet.time_base:
             if index in last:
                 time, duration = last[index]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import av
+import av.filter
 import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
@@ -78,7 +79,7 @@ class Video(Clip):
             first = next(frames)
         self._has_alpha = _has_alpha(first.format)
         self._turns = _turns_upright(first)
-        self._margins = hidden_margins(container, video)
+        self._margins = hidden_margins(video)
         left, top, right, bottom = self._shown(first)
         self.size = bottom - top, right - left
         read = {s.index for s in (video, *self.sounds, *self.subtitles)}
@@ -176,7 +177,7 @@ class Video(Clip):
             if near.start and container.format.name.startswith(_HAVE_AN_INDEX):
                 container.seek(int((self._origin + near.start) / self._tick), stream=video)
             for packet in read_packets(container, video):
-                if packet.stream.index not in unfinished:
+                if packet.stream_index not in unfinished:
                     continue
                 items: Sequence[av.VideoFrame | av.Packet[Any]] = [packet]
                 if packet.stream is video:
@@ -188,9 +189,9 @@ class Video(Clip):
                 for item in items:
                     if item is not packet and container.format.name in _NO_DISPLAY_TIMES:
                         item.pts = item.dts
-                    time = (item.pts or 0) * (fraction(packet.stream.time_base) or self._tick)
+                    time = (item.pts or 0) * (fraction(packet.time_base) or self._tick)
                     if near.end is not None and time - self._origin > near.end:
-                        unfinished.discard(packet.stream.index)
+                        unfinished.discard(packet.stream_index)
                     yield item
                 if not unfinished:
                     break

@@ -124,7 +124,7 @@ class VideoWriter:
         self._subtitles.add_until(frame.start + frame.duration)
 
     def add_sound(self, packet: av.Packet[Any]) -> None:
-        self._sounds[packet.stream.index].add(packet)
+        self._sounds[packet.stream_index].add(packet)
 
     def finish(self) -> None:
         self._encode(None)
