@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -11,7 +12,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load, save
+from safetensors.torch import save
 from torch import Tensor
 
 from impasto.errors import OptionError, WeightsError, cause
@@ -61,16 +62,16 @@ def write_weights(stored: Stored, output: Output) -> None:
 
 
 def read_safetensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
-    """Tensors and metadata. Read and not mapped: Windows cannot replace a mapped file, and the
-    library cannot map one whose name is not UTF-8."""
+    """Tensors and metadata. Read and not mapped, since Windows cannot replace a mapped file."""
     with reading(path, WeightsError):
-        data = path.read_bytes()
-    try:
-        tensors = load(data)
-    except SafetensorError as error:
-        raise WeightsError(f"cannot read {path}: damaged, or not a safetensors file") from error
-    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-    return tensors, header.get("__metadata__") or {}
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise WeightsError(f"cannot read {path}: it is not an ordinary file")
+        path.open("rb").close()  # The library takes a file that it may not read for a missing one.
+        try:
+            with safe_open(path, "pt", backend="pread") as file:
+                return file.get_tensors(), file.metadata() or {}
+        except SafetensorError as error:
+            raise WeightsError(f"cannot read {path}: damaged, or not a safetensors file") from error
 
 
 @contextmanager
@@ -84,18 +85,8 @@ def rebuilding(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _mapped(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
-    """In a tenth of the time, for a file that is only ever replaced whole."""
-    try:
-        with reading(path, WeightsError), safe_open(path, "pt") as file:
-            names = file.keys()
-            return {name: file.get_tensor(name) for name in names}, file.metadata() or {}
-    except SafetensorError:  # Its name is not UTF-8, or else reading it says what is wrong.
-        return read_safetensors(path)
-
-
-def read_weights(path: Path, *kinds: str, mapped: bool = False) -> Stored:
-    tensors, metadata = (_mapped if mapped else read_safetensors)(path)
+def read_weights(path: Path, *kinds: str) -> Stored:
+    tensors, metadata = read_safetensors(path)
     with rebuilding(path):
         if "impasto" not in metadata:
             raise WeightsError(f"cannot use {path}: it was not made by Impasto")
