@@ -1,5 +1,6 @@
 """The Python API as a developer meets it: through a type checker, and with their own objects."""
 
+import inspect
 import io
 import re
 import subprocess
@@ -44,6 +45,16 @@ def test_mypy_finds_exactly_the_wrong_calls(tmp_path):
 
 def test_every_function_shows():
     assert {"paint", "prepare", "paint_folder", "paint_video", "export_onnx"} <= set(dir(impasto))
+
+
+def test_every_public_name_tells_its_signature():
+    """As `help` and notebooks ask for it. Annotations are evaluated only then."""
+    names = [getattr(impasto, name) for name in impasto.__all__]
+    methods = [method for _, method in inspect.getmembers(impasto.Painter, inspect.isfunction)]
+    assert {"__init__", "__call__", "network"} <= {method.__name__ for method in methods}
+    for public in filter(callable, [*names, *methods]):
+        # Python gives no signature for an exception that keeps the built-in constructor.
+        assert inspect.signature(public.__init__ if public is impasto.ImpastoError else public)
 
 
 def test_bytes_files_and_tensors_paint_like_a_path(painter, photo):

@@ -1,4 +1,7 @@
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,6 +9,7 @@ from browsing import chromium, opened, send_file
 from playwright.sync_api import expect
 from support import gap, levels, sample_photo, serving
 
+EXAMPLE = Path(__file__).parents[1] / "examples/web"
 FAKE_CAMERA = ("--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream")
 EMULATED_GPU = ("--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader")
 PIXELS = "(c) => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data]"
@@ -16,7 +20,7 @@ def url(style_file, tmp_path_factory):
     if not shutil.which("npm"):
         pytest.skip("needs npm on the PATH")
     folder = tmp_path_factory.mktemp("example") / "web"
-    shutil.copytree(Path(__file__).parents[1] / "examples/web", folder)
+    shutil.copytree(EXAMPLE, folder)
     with serving(folder / "start.py", style_file, "--port", 0) as address:
         yield address
 
@@ -25,6 +29,20 @@ def url(style_file, tmp_path_factory):
 def launch():
     with chromium() as launch:
         yield launch
+
+
+def test_an_older_node_is_refused_in_one_line(tmp_path):
+    shutil.copy(EXAMPLE / "start.py", tmp_path)
+    for name in ("node", "npm"):
+        (tmp_path / name).write_text("#!/bin/sh\necho v24.1.0\n")
+        (tmp_path / name).chmod(0o700)
+    command, environment = (
+        [sys.executable, tmp_path / "start.py"],
+        os.environ | {"PATH": str(tmp_path)},
+    )
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1 and "Node.js 26 or newer" in line and "v24.1.0" in line
 
 
 def test_the_camera_is_painted_and_nothing_is_sent(launch, url):

@@ -14,7 +14,8 @@ from pathlib import Path
 import impasto
 
 HERE = Path(__file__).parent
-INSTALL = "install --engine-strict --no-package-lock --no-audit --no-fund --ignore-scripts"
+NODE = 26
+INSTALL = "install --no-package-lock --no-audit --no-fund --ignore-scripts"
 
 
 class Page(SimpleHTTPRequestHandler):
@@ -31,6 +32,15 @@ class Page(SimpleHTTPRequestHandler):
         pass
 
 
+def fetch_runtime():
+    needs = f"The first run needs Node.js {NODE} or newer and npm, to fetch onnxruntime-web"
+    node, npm = (shutil.which(name) or sys.exit(f"{needs}.") for name in ("node", "npm"))
+    version = subprocess.check_output([node, "--version"], text=True).strip()
+    if int(version.removeprefix("v").split(".")[0]) < NODE:
+        sys.exit(f"{needs}; this is {version}.")
+    subprocess.run([npm, *INSTALL.split()], cwd=HERE, check=True, stdout=sys.stderr)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("style", nargs="?", default="church-at-auvers", help="or an ONNX file")
@@ -38,8 +48,7 @@ def main():
     parser.add_argument("--no-browser", action="store_true")
     arguments = parser.parse_args()
     if not (HERE / "node_modules/onnxruntime-web").exists():
-        npm = shutil.which("npm") or sys.exit("The first run needs npm, to fetch onnxruntime-web.")
-        subprocess.run([npm, *INSTALL.split()], cwd=HERE, check=True, stdout=sys.stderr)
+        fetch_runtime()
     if arguments.style.endswith(".onnx"):
         with suppress(shutil.SameFileError):
             shutil.copy(arguments.style, HERE / "style.onnx")
