@@ -39,6 +39,11 @@ def levels(picture):
     return np.asarray(Image.open(picture) if hasattr(picture, "suffix") else picture).astype(float)
 
 
+def linear(values):
+    """sRGB values from 0 to 1 as light."""
+    return np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
+
+
 def gap(first, second):
     """The mean difference in 8-bit levels."""
     return np.abs(levels(first) - levels(second)).mean()

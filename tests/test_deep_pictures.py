@@ -10,7 +10,7 @@ import png
 import pytest
 import tifffile
 from PIL import Image, PngImagePlugin
-from support import gap, levels, sample_photo
+from support import gap, levels, linear, sample_photo
 
 from impasto.media.pictures.hdr import BT2020, DISPLAY_P3, HLG, PQ
 from impasto.media.pictures.read import read_picture
@@ -27,10 +27,6 @@ FROM_SRGB = {
 
 def whole(values, bits=16):
     return (values * (2**bits - 1)).round().astype(np.min_scalar_type(2**bits - 1))
-
-
-def linear(values):
-    return np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
 
 
 def tiff(samples, photometric="rgb", **settings):

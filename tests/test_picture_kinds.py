@@ -2,17 +2,17 @@
 
 import io
 import struct
+import time
 
-import imagecodecs
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image, PngImagePlugin
 from PIL.ExifTags import IFD, Base
-from support import gap, levels, sample_photo
+from support import gap, sample_photo
 
 from impasto.errors import PictureError
-from impasto.media.pictures import jxl
+from impasto.media.pictures.masks import read_mask
 from impasto.media.pictures.read import picture_size, read_picture
 
 PHOTO = sample_photo((96, 64))
@@ -125,79 +125,62 @@ def test_adobe_rgb_by_exif_alone(camera, shown):
     assert read_picture(stored).rgb.getpixel((0, 0)) == pytest.approx(shown, abs=2)
 
 
-@pytest.mark.parametrize("container", [False, True])
-@pytest.mark.parametrize("bits", [8, 12, 16])
-@pytest.mark.parametrize("mode", ["L", "LA", "RGB", "RGBA"])
-def test_jpeg_xl(mode, bits, container):
-    image = PHOTO.convert(mode)
-    if "A" in mode:
-        image.putalpha(200)
-    values = np.atleast_3d(levels(image)) / 255
-    if bits > 8:  # The encoder tags these as linear light.
-        colour = values[..., : len(mode.rstrip("A"))]
-        colour[:] = np.where(colour < 0.04045, colour / 12.92, ((colour + 0.055) / 1.055) ** 2.4)
-    deep = (values.squeeze() * (2**bits - 1)).round().astype("u1" if bits == 8 else "u2")
-    data = imagecodecs.jpegxl_encode(
-        deep, lossless=True, effort=1, bitspersample=bits, usecontainer=container
-    )
-    picture = read_picture(data)
-    assert gap(picture.rgb, image.convert("RGB")) < 0.1
-    assert (picture.alpha and picture.alpha.getextrema()) == ((200, 200) if "A" in mode else None)
-    with pytest.raises(PictureError, match="truncated or damaged"):
-        read_picture(data[:-50])
+@pytest.mark.parametrize(
+    ("header", "tags", "dpi"),
+    [
+        (72, (300, 2), 300),
+        (72, (100, 3), 254),
+        (300, (72, 2), 300),
+        (300, (0, 2), 300),
+        (300, (5, 1), 300),
+    ],
+)
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_the_resolution_that_was_chosen_wins(kind, header, tags, dpi):
+    exif = Image.Exif()
+    exif[Base.XResolution] = exif[Base.YResolution] = tags[0]
+    exif[Base.ResolutionUnit] = tags[1]
+    found = read_picture(saved(PHOTO, kind, dpi=(header, header), exif=exif)).dpi
+    assert found == pytest.approx((dpi, dpi), abs=0.02)
 
 
-@pytest.mark.parametrize("size", [(8, 8), (7, 600), (90, 160), (513, 3)])
-def test_jpeg_xl_tells_its_size_before_it_is_decoded(size):
-    assert jxl.describe(imagecodecs.jpegxl_encode(np.zeros(size, "u1"), effort=1)).size == size
+@pytest.mark.parametrize("kind", ["WEBP", "AVIF", "PNG", "JPEG", "GIF", "TIFF", "BMP"])
+def test_a_picture_is_no_live_file_and_an_open_image_is_left_alone(kind):
+    data = saved(PHOTO, kind)
+    rgb = read_picture(data).rgb
+    assert type(rgb) is Image.Image and not rgb.info
+    with Image.open(io.BytesIO(data)) as image:
+        image.load()
+        info = dict(image.info)
+        assert gap(read_picture(image).rgb, rgb) == 0
+        assert image.info == info
 
 
-def test_an_animated_jpeg_xl_gives_its_first_frame_with_a_notice(caplog):
-    data = imagecodecs.jpegxl_encode(np.stack([PIXELS, 255 - PIXELS]), lossless=True, effort=1)
-    assert gap(read_picture(data).rgb, PHOTO) == 0 and "first frame" in caplog.text
+@pytest.mark.parametrize("kind", ["PNG", "GIF", "WEBP", "AVIF", "MPO"])
+def test_an_animation_as_a_mask_gets_a_notice(caplog, kind):
+    frames = [Image.new("RGB", (16, 16), colour) for colour in ("white", "black")]
+    mask = read_mask(saved(frames[0], kind, save_all=True, append_images=frames[1:]), (16, 16))
+    assert mask.getextrema() == (255, 255)
+    assert caplog.text.count("only its first frame") == (kind != "MPO")
 
 
-def test_linear_jpeg_xl_is_brought_into_srgb():
-    data = imagecodecs.jpegxl_encode(np.full((8, 8, 3), 0.2159, "f4"), lossless=True)
-    assert read_picture(data).rgb.getpixel((0, 0)) == (128, 128, 128)
+def box(kind, *parts):
+    return struct.pack(">I4s", 8 + sum(map(len, parts)), kind) + b"".join(parts)
 
 
-def test_a_recompressed_jpeg_keeps_its_profile():
-    original = saved(PHOTO, icc_profile=imagecodecs.cms_profile("adobergb"))
-    data = imagecodecs.jpegxl_encode_jpeg(original)
-    assert gap(read_picture(data).rgb, read_picture(original).rgb) == 0
+ENDLESS = {
+    "extents": box(b"iloc", struct.pack(">6xH", 9999), struct.pack(">3H", 1, 0, 65535) * 9999),
+    "items": box(b"iloc", struct.pack(">B5xI", 2, 2**32 - 1), bytes(10**7)),
+    "boxes": box(b"free") * 10**6,
+    "properties": box(b"pitm", bytes(6))
+    + box(b"iprp", box(b"ipma", struct.pack(">4xI", 2**32 - 1), bytes(10**7))),
+}
 
 
-def photoshop(planes, mode=3, bits=8, packed=False, transparent=False):
-    planes = (np.array(planes, "u2") * (257 if bits == 16 else 1)).astype(f">u{bits // 8}")
-    head = b"8BPS" + struct.pack(">H6xHIIHHI", 1, *planes.shape, bits, mode, 0)
-    resolution = b"8BIM" + struct.pack(">HxxII4xI4x", 1005, 16, 300 << 16, 300 << 16)
-    layers = struct.pack(">Ih", 2, -1 if transparent else 1)
-    sections = b"".join(struct.pack(">I", len(part)) + part for part in (resolution, layers))
-    rows = [row.tobytes() for plane in planes for row in plane]
-    if packed:
-        rows = [*map(imagecodecs.packbits_encode, rows)]
-        rows.insert(0, struct.pack(f">{len(rows)}H", *map(len, rows)))
-    return head + sections + struct.pack(">H", packed) + b"".join(rows)
-
-
-@pytest.mark.parametrize("packed", [False, True])
-@pytest.mark.parametrize("bits", [8, 16])
-@pytest.mark.parametrize("selections", [0, 1, 2])
-def test_photoshop(selections, bits, packed):
-    data = photoshop([*PHOTO.split(), *[PIXELS[..., 0]] * selections], 3, bits, packed)
-    picture = read_picture(data)
-    assert (gap(picture.rgb, PHOTO), picture.alpha, picture.dpi) == (0, None, (300, 300))
-    with pytest.raises(PictureError, match="truncated or damaged"):
-        read_picture(data[: len(data) // 2])
-
-
-@pytest.mark.parametrize("stored", [(224, 204, 255), (100, 0, 255)], ids=["on white", "plain"])
-def test_photoshops_transparency(stored):
-    picture = read_picture(photoshop([[[level]] for level in (*stored, 51)], transparent=True))
-    assert (picture.rgb.getpixel((0, 0)), picture.alpha.getpixel((0, 0))) == ((100, 0, 255), 51)
-
-
-def test_photoshop_stores_ink_inverted():
-    cyan = photoshop([[[0]], [[255]], [[255]], [[255]]], mode=4)
-    assert read_picture(cyan).rgb.getpixel((0, 0)) == (0, 255, 255)
+@pytest.mark.parametrize("part", ENDLESS)
+def test_endless_parts_are_refused_at_once(part):
+    data = box(b"ftyp", b"avif\0\0\0\0avifmif1") + box(b"meta", bytes(4), ENDLESS[part])
+    start = time.process_time()
+    with pytest.raises(PictureError, match="too many parts"):
+        read_picture(data)
+    assert time.process_time() - start < 2

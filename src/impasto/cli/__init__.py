@@ -70,6 +70,7 @@ def run() -> None:
     np.empty(33_000_000, np.uint8)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    logging.getLogger("psd_tools").setLevel(logging.CRITICAL)
     logging.getLogger("distributed.client").disabled = True  # It logs a traceback for our errors.
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS
     PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # For an animation's long XMP.

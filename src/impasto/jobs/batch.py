@@ -1,7 +1,6 @@
 """One picture of a batch, from a file's bytes to a file's bytes, wherever it is painted."""
 
 import io
-import logging
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -66,7 +65,6 @@ def _read(spec: JobSpec, item: Item, data: bytes) -> Picture | bytes:
         kept = Path(item.name).suffix.lower() in ANIMATION_OUTPUTS
         if kept and all(map(find_spec, VIDEO_MODULES)) and spec.options["bits"] == 8:
             return data
-        logging.getLogger("impasto").warning("%s gives only its first frame", item.source)
     picture = read_stream(io.BytesIO(data), item.source)
     output_format(Path(item.name), print_size(picture.size, spec.options))
     return picture

@@ -41,11 +41,7 @@ def is_clip(source: Path, output: Path | None, timed: bool = False) -> bool:
     if found := animation_format(source):
         still = suffix in FORMATS and suffix not in ANIMATION_OUTPUTS
         if not (numbered or timed) and (still or (found, suffix) == ("GIF", ".png")):
-            logging.getLogger("impasto").warning(
-                "%s is an animation, but %s gets only its first frame; .apng would keep them all",
-                source,
-                output,
-            )
+            logging.getLogger("impasto").warning("%s is a still; .apng keeps every frame", output)
             return False
         return True
     start = _first_bytes(source)

@@ -3,9 +3,19 @@
 import io
 from collections.abc import Iterator
 
+# Far more than a picture at the size limit needs, in a phone's tiles.
+_MOST_FIELDS = 2**18
+
 
 class _Fields(io.BytesIO):
+    """Every loop reads from one, so no count in a file can keep a loop going for long."""
+
+    _count = 0
+
     def number(self, length: int) -> int:
+        self._count += 1
+        if self._count > _MOST_FIELDS:
+            raise ValueError("it lists too many parts")
         field = self.read(length)
         if len(field) < length:
             raise EOFError("the file ends early")

@@ -1,24 +1,22 @@
 """Choosing a decoder by a file's first bytes, and saying why when none will do."""
 
 import io
-import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import IO
 
 from PIL import AvifImagePlugin, Image, UnidentifiedImageError, WebPImagePlugin
 
-from impasto.errors import ImpastoError, PictureError, cause
+from impasto.errors import ImpastoError, PictureError, cause, require
 from impasto.media.pictures import boxes, jpeg, png
 from impasto.media.pictures.formats import FORMATS, require_heic
+from impasto.media.pictures.header import FIRST_FRAME, Codes, Header, UnsupportedError
 from impasto.media.pictures.raw import RAW_START, has_raw_name, raw_error
 from impasto.size import Size
 
 MAX_PIXELS = 250_000_000
-# The key in `Image.info` for a picture's transfer and primaries, as ITU-T H.273 numbers them.
-COLOUR_CODES = "colour_codes"
 
 # Named, or Pillow would import all its other plugins to find these.
 _LATE_PLUGINS = AvifImagePlugin, WebPImagePlugin
@@ -29,6 +27,9 @@ _HEIC = re.compile(rb"....ftyp(he[iv][cxms]|m[is]f1)", re.DOTALL)
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _PNG, _JPEG, _PSD = b"\x89PNG", b"\xff\xd8\xff", b"8BPS"
 _JXL = (b"\xff\x0a", b"\0\0\0\x0cJXL ")
+_EXR, _DPX = b"v/1\x01", (b"SDPX", b"XPDS")
+# It has no signature, but its header has few valid kinds and depths.
+_TGA = re.compile(rb"(?s).(\0[\x02\x03\n\v]|\x01[\x01-\x03\t-\v]).{13}[\x08\x0f\x10\x18\x20]")
 _VIDEO = re.compile(
     rb"....(ftyp(?!M4A )|moov|mdat|wide)"  # MP4, MOV and 3GP, but not sound
     rb"|\x1aE\xdf\xa3|RIFF....AVI |FLV\x01|OggS|YUV4MPEG|DKIF"
@@ -36,12 +37,6 @@ _VIDEO = re.compile(
     rb"|(....)?G(.{187}|.{191})G(.{187}|.{191})G",  # TS and MTS
     re.DOTALL,
 )
-
-
-@dataclass(frozen=True)
-class Header:
-    size: Size
-    decode: Callable[[], Image.Image]
 
 
 def read_header(file: IO[bytes], name: object) -> Header:
@@ -54,29 +49,44 @@ def read_header(file: IO[bytes], name: object) -> Header:
     # Some services give a JPEG under its raw file's name.
     if RAW_START.match(head) or (has_raw_name(name) and not head.startswith((_JPEG, _PNG))):
         raise raw_error(name)
-    if _AVIF.match(head):
-        header = _avif(file.read())
-    elif _HEIC.match(head):
-        require_heic(f"reading {name}")
-        header = _heic(file.read())
-    elif _VIDEO.match(head) and not head.startswith(b"GIF8"):
-        raise PictureError(f"cannot read {name}: it is a video, and a picture is needed here")
-    elif head.startswith(_TIFF):
-        header = _tiff(file, name)
-    elif head.startswith(_JXL):
-        header = _jxl(file.read(), name)
-    elif head.startswith(_PSD):
-        header = _psd(file, head, name)
-    elif head.startswith(_JPEG):
-        header = _jpeg(file)
-    else:
-        header = _png(file) if head.startswith(_PNG) else _by_pillow(file)
+    header = _by_content(file, head, name)
     check_size(header.size, name)
+    check_size(header.stored or header.size, name)
     # Pillow refuses at twice its setting. The other decoders keep to the same limit.
     pixels = header.size[0] * header.size[1]
     if Image.MAX_IMAGE_PIXELS is not None and pixels > 2 * Image.MAX_IMAGE_PIXELS:
         raise _too_large(name, pixels)
     return header
+
+
+def _by_content(file: IO[bytes], head: bytes, name: object) -> Header:
+    """The readers that are imported here are slow to import."""
+    if _AVIF.match(head):
+        boxes.check_whole(data := file.read())
+        return _by_pillow(file, boxes.colour_codes(data))
+    if _HEIC.match(head):
+        require_heic(f"reading {name}")
+        return _heic(file.read())
+    if head.startswith(_TIFF):
+        return _tiff(file, name)
+    if head.startswith(_JXL):
+        return _jxl(file.read(), name)
+    if head.startswith(_PSD):
+        from impasto.media.pictures import psd
+
+        return psd.read_header(file)
+    if head.startswith((_EXR, *_DPX)) or _TGA.match(head):
+        from impasto.media.pictures import renders
+
+        if head.startswith(_DPX):
+            require(f"reading {name}", "video", "av")
+            return renders.read_dpx(file.read())
+        return (renders.read_exr if head.startswith(_EXR) else renders.read_tga)(file.read())
+    if _VIDEO.match(head) and not head.startswith(b"GIF8"):
+        raise UnsupportedError("it is a video, and a picture is needed here")
+    if head.startswith(_JPEG):
+        return _jpeg(file)
+    return _png(file) if head.startswith(_PNG) else _by_pillow(file)
 
 
 def check_size(size: Size, name: object) -> None:
@@ -95,28 +105,27 @@ def decoding(name: object) -> Iterator[None]:
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         pixels = re.search(r"\d+", str(error))
         raise _too_large(name, int(pixels[0]) if pixels else 0) from error
+    except UnsupportedError as error:
+        raise PictureError(f"cannot read {name}: {error}") from error
     except UnidentifiedImageError as error:
         raise PictureError(f"cannot read {name}: not a picture, or a damaged one") from error
     except Exception as error:  # A damaged file makes decoders raise errors of every type.
-        damaged = "" if getattr(error, "errno", None) else "truncated or damaged: "
+        damaged = "" if isinstance(error, OSError) and error.errno else "truncated or damaged: "
         raise PictureError(f"cannot read {name}: {damaged}{cause(error)}") from error
 
 
 def _too_large(name: object, pixels: int) -> PictureError:
-    if pixels > MAX_PIXELS:
-        return PictureError(
-            f"cannot read {name}: over the limit of {MAX_PIXELS // 10**6} megapixels"
-        )
-    return PictureError(
-        f"cannot read {name}: over Pillow's size limit; to raise it, "
-        f"set PIL.Image.MAX_IMAGE_PIXELS = {MAX_PIXELS:_}"
-    )
+    limit = f"the limit of {MAX_PIXELS // 10**6} megapixels"
+    if pixels <= MAX_PIXELS:
+        limit = f"Pillow's size limit; to raise it, set PIL.Image.MAX_IMAGE_PIXELS = {MAX_PIXELS:_}"
+    return PictureError(f"cannot read {name}: over {limit}")
 
 
-def _by_pillow(file: IO[bytes], codes: tuple[int, int] | None = None) -> Header:
-    image = Image.open(file, formats=[*_PILLOW_FORMATS, "PSD"])
-    image.info[COLOUR_CODES] = codes
-    return Header(image.size[::-1], lambda: image)
+def _by_pillow(file: IO[bytes], codes: Codes | None = None) -> Header:
+    image = Image.open(file, formats=_PILLOW_FORMATS)
+    # The other frames of these are pages, previews and gain maps.
+    animated = image.format not in ("TIFF", "MPO") and getattr(image, "is_animated", False)
+    return Header(image.size[::-1], lambda: image, codes, FIRST_FRAME if animated else None)
 
 
 def _jpeg(file: IO[bytes]) -> Header:
@@ -142,13 +151,9 @@ def _png(file: IO[bytes]) -> Header:
     heads = {chunk.kind: chunk.head for chunk in png.chunks(file)}
     codes = (heads[b"cICP"][1], heads[b"cICP"][0]) if b"cICP" in heads else None
     header = _by_pillow(png.without_long_texts(file), codes)
-    grey_with_alpha = heads[b"IHDR"][9] == 4
-    return Header(header.size, lambda: header.decode().convert("LA")) if grey_with_alpha else header
-
-
-def _avif(data: bytes) -> Header:
-    boxes.check_whole(data)
-    return _by_pillow(io.BytesIO(data), boxes.colour_codes(data))
+    if heads[b"IHDR"][9] == 4:  # Grey with alpha.
+        return replace(header, decode=lambda: header.decode().convert("LA"))
+    return header
 
 
 def _heic(data: bytes) -> Header:
@@ -156,72 +161,28 @@ def _heic(data: bytes) -> Header:
 
     boxes.check_whole(data)
     heif = pillow_heif.open_heif(io.BytesIO(data))
-
-    def decode() -> Image.Image:
-        image: Image.Image = heif.to_pillow()
-        # libheif also knows the codes that a grid inherits, but hides any beside a profile.
-        nclx = image.info.get("nclx_profile")
-        image.info[COLOUR_CODES] = (
-            (nclx["transfer_characteristics"], nclx["color_primaries"])
-            if nclx
-            else boxes.colour_codes(data)
-        )
-        return image
-
-    return Header(heif.size[::-1], decode)
+    # libheif also knows the codes that a grid inherits, but hides any beside a profile.
+    nclx = heif.info.get("nclx_profile")
+    codes = nclx and (nclx["transfer_characteristics"], nclx["color_primaries"])
+    return Header(heif.size[::-1], heif.to_pillow, codes or boxes.colour_codes(data))
 
 
 def _tiff(file: IO[bytes], name: object) -> Header:
-    from impasto.media.pictures import tiff  # Its libraries are slow to import.
+    from impasto.media.pictures import tiff
 
     page, count = tiff.main_page(file, name)
     if tiff.is_beyond_pillow(page):
         header = Header((page.imagelength, page.imagewidth), lambda: tiff.decode_page(page))
     else:
         header = _by_pillow(tiff.starting_at(page, file))
-    which = "first" if page.index == 0 else "main one"
-    return _noting(header, count > 1, f"{name} has {count} pages, and gives only the {which}")
+    notice = f"has {count} pages, and gives only the {'main one' if page.index else 'first'}"
+    return replace(header, notice=notice) if count > 1 else header
 
 
 def _jxl(data: bytes, name: object) -> Header:
     from impasto.media.pictures import jxl
 
-    found = jxl.describe(data)
-    if found.ink:
-        raise PictureError(f"cannot read {name}: it is JPEG XL in CMYK; save it as TIFF")
-
-    def decode() -> Image.Image:
-        image = jxl.decode(data, found)
-        image.info[COLOUR_CODES] = found.codes
-        return image
-
-    check_size(found.size, name)
-    if original := jxl.recompressed_jpeg(data):
-        return _jpeg(io.BytesIO(original))
-    header = _noting(
-        Header(found.size, decode), found.animated, f"{name} gives only its first frame"
-    )
-    return _noting(header, found.profile_lost, f"{name} is taken as sRGB: its profile is not read")
-
-
-def _psd(file: IO[bytes], head: bytes, name: object) -> Header:
-    from impasto.media.pictures import psd
-
-    document = psd.read_document(head)
-    if document.mode and document.bits in (8, 16):
-        return Header(document.size, lambda: psd.decode_document(file, document))
-    if document.bits > 8:
-        raise PictureError(
-            f"cannot read {name}: it is a {document.bits}-bit Photoshop file; save it as TIFF"
-        )
-    return _by_pillow(file)
-
-
-def _noting(header: Header, needed: bool, notice: str) -> Header:
-    """The notice comes with the pixels, and not when only the size is asked for."""
-
-    def decode() -> Image.Image:
-        logging.getLogger("impasto").warning("%s", notice)
-        return header.decode()
-
-    return Header(header.size, decode) if needed else header
+    header = jxl.read_header(data)
+    check_size(header.size, name)
+    original = jxl.recompressed_jpeg(data)
+    return _jpeg(io.BytesIO(original)) if original else header

@@ -1,4 +1,4 @@
-"""The two things that EXIF says about how a picture looks. A damaged tag costs only itself."""
+"""What EXIF says about how a picture looks and prints. A damaged tag costs only itself."""
 
 from contextlib import suppress
 
@@ -14,6 +14,9 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_UNITS_PER_INCH = {2: 1, 3: 2.54}
+# What writers put down when nobody has chosen a resolution.
+_UNCHOSEN_DPI = 72, 96
 _SRGB, _ADOBE_RGB = 1, 2
 _ADOBE_PRIMARIES = [0.64, 0.33, 0.21, 0.71, 0.15, 0.06]
 
@@ -25,6 +28,16 @@ def upright(image: Image.Image) -> Image.Image:
         value = image.getexif()[Base.Orientation]
         turn = _TURNS[value[0] if isinstance(value, bytes | tuple) else int(value)]
     return image if turn is None else image.transpose(turn)
+
+
+def chosen_dpi(image: Image.Image) -> tuple[float, float] | None:
+    """Editors set it here, and may leave the file's own header as it was."""
+    with suppress(Exception):
+        exif = image.getexif()
+        units = _UNITS_PER_INCH[exif.get(Base.ResolutionUnit, 2)]
+        across, down = (units * float(exif[tag]) for tag in (Base.XResolution, Base.YResolution))
+        return None if across <= 1 or round(across) in _UNCHOSEN_DPI else (across, down)
+    return None
 
 
 def implied_profile(image: Image.Image) -> bytes | None:

@@ -31,7 +31,7 @@ FORMATS = {
     ".avif": Format("AVIF", True, 16384, settings={"quality": 90, "speed": 8}),
     **dict.fromkeys((".heic", ".heif", ".hif"), _HEIF),
 }
-READ_ONLY = (".jxl", ".psd", ".psb")
+READ_ONLY = (".jxl", ".psd", ".psb", ".exr", ".dpx", ".tga")
 
 
 def require_heic(purpose: str) -> None:

@@ -1,94 +1,72 @@
-"""The flattened picture in a Photoshop file. Pillow refuses 16 bits, garbles a file that has
-saved selections, and takes one of those for transparency."""
+"""Photoshop files, through psd-tools."""
 
-import struct
-from dataclasses import dataclass
 from typing import IO
 
 import imagecodecs
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageChops
+from psd_tools import PSDImage
+from psd_tools.api.layers import AdjustmentLayer
+from psd_tools.constants import ColorMode, Compression, Resource
+from psd_tools.psd.header import FileHeader
 
-from impasto.size import Size
+from impasto.media.pictures.header import Header, UnsupportedError
 
-_MODES = {1: "L", 3: "RGB", 4: "CMYK", 8: "L"}
-_RESOLUTION, _PROFILE = 1005, 1039
-
-
-@dataclass(frozen=True)
-class Document:
-    channels: int
-    size: Size
-    bits: int
-    mode: str | None
-    """None for palettes, Lab and the like, which are left to Pillow."""
-    large: bool
-    """A PSB file, whose lengths have twice the bytes."""
+_UNCOMPOSED = (
+    "it has no flattened picture, and {} cannot be drawn; save it with Maximize Compatibility"
+)
 
 
-def read_document(head: bytes) -> Document:
-    version, channels, height, width, bits, mode = struct.unpack_from(">H6xHIIHH", head, 4)
-    return Document(channels, (height, width), bits, _MODES.get(mode), version == 2)
+def read_header(file: IO[bytes]) -> Header:
+    found = FileHeader.read(file)
+    if found.depth > 16:
+        raise UnsupportedError(f"it is a {found.depth}-bit Photoshop file; save it as TIFF")
+    file.seek(0)
+    return Header((found.height, found.width), lambda: _decode(PSDImage.open(file)))
 
 
-def decode_document(file: IO[bytes], document: Document) -> Image.Image:
-    assert document.mode
-    file.seek(26)
-    _, resources, layers = (_section(file, n) for n in (4, 4, 4 << document.large))
-    bands = Image.getmodebands(document.mode)
-    # A negative number of layers, or a block in a deep file, marks the next channel as alpha.
-    marked = layers[4 << document.large :][:1] >= b"\x80" or b"8BIMMt16" in layers
-    planes = _planes(file, document, bands + (marked and document.channels > bands))
-    colours, alpha = planes[:bands], planes[bands:]
-    # Photoshop flattens on white. Some programs do not, which shows in colours too dark for that.
-    if alpha and all((plane.astype(np.int16) + alpha[0]).min() >= 250 for plane in colours):
-        cover = np.maximum(alpha[0], 1) / np.float32(255)
-        colours = [(255 - (255 - c) / cover).clip(0, 255).round().astype(np.uint8) for c in colours]
-    if document.mode == "CMYK":
-        colours = [255 - plane for plane in colours]
-    image = Image.merge(document.mode, [*map(Image.fromarray, colours)])
-    found = _resources(resources)
-    if alpha and document.mode == "CMYK":  # Pillow has no CMYK with alpha.
-        image, found[_PROFILE] = image.convert("RGB"), b""
-    if alpha:
-        image.putalpha(Image.fromarray(alpha[0]))
-    image.info["icc_profile"] = found.get(_PROFILE)
-    if _RESOLUTION in found:
-        image.info["dpi"] = [dots / 65536 for dots in struct.unpack(">I4xI4x", found[_RESOLUTION])]
+def _decode(document: PSDImage) -> Image.Image:
+    image = _flattened(document) if document.has_preview() else _composed(document)
+    image.info["icc_profile"] = document.image_resources.get_data(Resource.ICC_PROFILE)
+    if dots := document.image_resources.get_data(Resource.RESOLUTION_INFO):
+        image.info["dpi"] = dots.horizontal / 2**16, dots.vertical / 2**16
     return image
 
 
-def _section(file: IO[bytes], length_bytes: int) -> bytes:
-    start, length = file.tell() + length_bytes, int.from_bytes(file.read(length_bytes))
-    if start + length > file.seek(0, 2):
-        raise EOFError("the file ends early")
-    file.seek(start)
-    return file.read(length)
+def _flattened(document: PSDImage) -> Image.Image:
+    _check_whole(document)
+    document.max_alloc_bytes = "unlimited"  # Its size is checked already.
+    # Pillow has no CMYK with alpha, so that must become RGB first.
+    ink = document.color_mode == ColorMode.CMYK
+    image = document.composite(apply_icc=ink)
+    if ink or not image.has_transparency_data:
+        return image
+    # Photoshop flattens on white. Some programs do not, which shows in colours too dark for that.
+    alpha, bands = image.getchannel("A"), range(len(image.mode) - 1)
+    colours = [*filter(None, map(document.topil, bands))]
+    too_dark = any(any(ImageChops.add(band, alpha).histogram()[:250]) for band in colours)
+    return Image.merge(image.mode, [*colours, alpha]) if too_dark else image
 
 
-def _resources(data: bytes) -> dict[int, bytes]:
-    found, start = {}, 0
-    while start + 12 <= len(data):
-        number, name_length = struct.unpack_from(">HB", data, start + 4)
-        start += 12 + name_length // 2 * 2
-        length = int.from_bytes(data[start - 4 : start])
-        found[number] = data[start : start + length]
-        start += length + length % 2
-    return found
-
-
-def _planes(file: IO[bytes], document: Document, count: int) -> list[np.ndarray]:
-    """The first channels, in 8 bits."""
-    (height, width), depth = document.size, document.bits // 8
-    lengths = [height * width * depth] * count
-    if packed := int.from_bytes(file.read(2)):
-        kind = np.dtype(">u4" if document.large else ">u2")
-        rows = np.frombuffer(file.read(document.channels * height * kind.itemsize), kind)
-        lengths = rows.reshape(document.channels, height).sum(1)[:count].tolist()
-    planes = []
-    for length in lengths:
-        if len(data := file.read(length)) < length:
+def _check_whole(document: PSDImage) -> None:
+    """psd-tools would fill in what is missing with black."""
+    stored, count = document.low_level.image_data, document.channels * document.height
+    if stored.compression == Compression.RLE:
+        rows = np.frombuffer(stored.data, f">u{2 * document.version}", count)
+        if rows.nbytes + rows.sum() > len(stored.data):
             raise EOFError("the file ends early")
-        levels = imagecodecs.packbits_decode(data, out=height * width * depth) if packed else data
-        planes.append(np.frombuffer(levels, np.uint8).reshape(height, width, depth)[..., 0])
-    return planes
+    elif stored.compression != Compression.RAW:
+        imagecodecs.deflate_decode(stored.data, out=2 * count * document.width)
+
+
+def _composed(document: PSDImage) -> Image.Image:
+    if not len(document):
+        raise UnsupportedError(_UNCOMPOSED.format("its layers"))
+    for layer in document.descendants():
+        # psd-tools would pass over many of these without a word.
+        if layer.is_visible() and (isinstance(layer, AdjustmentLayer) or layer.has_effects()):
+            raise UnsupportedError(_UNCOMPOSED.format(f"its layer {layer.name!r}"))
+    try:
+        return document.composite(apply_icc=document.color_mode == ColorMode.CMYK)
+    except ImportError as error:
+        raise UnsupportedError(_UNCOMPOSED.format("its shapes or gradients")) from error

@@ -1,6 +1,7 @@
 """Reading pictures as a viewer shows them: upright, in sRGB, with alpha set apart."""
 
 import io
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -15,10 +16,11 @@ from PIL import Image, ImageCms, ImageStat
 
 from impasto.errors import OptionError, PictureError
 from impasto.media.pictures.arrays import TorchTensor, from_array, from_tensor
-from impasto.media.pictures.decode import COLOUR_CODES, check_size, decoding, read_header
 from impasto.media.pictures.decode import MAX_PIXELS as MAX_PIXELS
-from impasto.media.pictures.exif import implied_profile, upright
+from impasto.media.pictures.decode import check_size, decoding, read_header
+from impasto.media.pictures.exif import chosen_dpi, implied_profile, upright
 from impasto.media.pictures.hdr import HLG, PQ, srgb_filter
+from impasto.media.pictures.header import Codes
 from impasto.size import Size
 
 _SRGB = ImageCms.createProfile("sRGB")
@@ -73,7 +75,7 @@ def read_picture(source: Source) -> Picture:
     if isinstance(source, Image.Image):
         check_size(source.size[::-1], "the picture")
         with decoding("the picture"):
-            return _as_shown(source.copy())
+            return _as_shown(source)
     if not hasattr(source, "read"):
         raise PictureError(
             "a picture is a path, bytes, a binary file, a PIL image, an array or a tensor, "
@@ -90,7 +92,11 @@ def read_stream(file: IO[bytes], name: object) -> Picture:
     with decoding(name):
         if not (hasattr(file, "seekable") and file.seekable()):
             file = io.BytesIO(file.read())
-        return _as_shown(read_header(file, name).decode())
+        header = read_header(file, name)
+        picture = _as_shown(header.decode(), header.codes)
+    if header.notice:
+        logging.getLogger("impasto").warning("%s %s", name, header.notice)
+    return picture
 
 
 def picture_size(path: Path) -> Size:
@@ -127,10 +133,11 @@ def _open_at_once(path: str | os.PathLike[str], flags: int) -> int:
     return descriptor
 
 
-def _as_shown(image: Image.Image) -> Picture:
+def _as_shown(image: Image.Image, codes: Codes | None = None) -> Picture:
+    """The image is left as it is: it may be the caller's, and Pillow's readers rely on `info`."""
     image.load()
-    dpi, profile, codes = _dpi(image), image.info.get("icc_profile"), image.info.get(COLOUR_CODES)
-    profile = profile or (None if codes else implied_profile(image))
+    dpi = _dpi(image)
+    profile = image.info.get("icc_profile") or (None if codes else implied_profile(image))
     image = _eight_bit(upright(image))
     alpha = None
     if image.has_transparency_data:
@@ -149,7 +156,7 @@ def _as_shown(image: Image.Image) -> Picture:
 
 
 def _dpi(image: Image.Image) -> tuple[float, float] | None:
-    across, down = map(float, image.info.get("dpi", (0, 0)))
+    across, down = map(float, chosen_dpi(image) or image.info.get("dpi", (0, 0)))
     # A TIFF with no resolution reports 1.
     return (across, down) if 1 < across < 65535 and 1 < down < 65535 else None
 
@@ -166,9 +173,8 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     return grey
 
 
-def _to_srgb(
-    image: Image.Image, profile: bytes | None, codes: tuple[int, int] | None
-) -> Image.Image:
+def _to_srgb(image: Image.Image, profile: bytes | None, codes: Codes | None) -> Image.Image:
+    """Always a new image."""
     # A profile beside HDR codes is only a fallback for viewers that do not know them.
     if codes and (codes[0] in (PQ, HLG) or not profile) and (table := srgb_filter(*codes)):
         return image.convert("RGB").filter(table)
@@ -177,8 +183,6 @@ def _to_srgb(
     if profile:
         # Viewers also ignore a profile that is broken or does not fit the pixels.
         with suppress(ImageCms.PyCMSError):
-            image = (
-                ImageCms.profileToProfile(image, io.BytesIO(profile), _SRGB, outputMode="RGB")
-                or image
-            )
-    return image if image.mode == "RGB" else image.convert("RGB")
+            file = io.BytesIO(profile)
+            return ImageCms.profileToProfile(image, file, _SRGB, outputMode="RGB") or image
+    return image.convert("RGB")

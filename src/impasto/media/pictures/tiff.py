@@ -4,15 +4,14 @@ import io
 import struct
 from contextlib import suppress
 from itertools import chain, islice
-from typing import IO, Any
+from typing import IO
 
-import imagecodecs
 import numpy as np
 import tifffile
-from numpy.typing import NDArray
 from PIL import ExifTags, Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, RESUNIT
 
+from impasto.media.pictures.deep import from_samples
 from impasto.media.pictures.raw import raw_error
 
 _MODES: dict[int, str] = {
@@ -23,7 +22,6 @@ _MODES: dict[int, str] = {
     PHOTOMETRIC.CIELAB: "LAB",
 }
 _UNITS_PER_INCH: dict[int, float] = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54}
-_STRIP_PIXELS = 2**22
 _THUMBNAIL_SIDE = 320
 
 
@@ -79,15 +77,20 @@ def decode_page(page: tifffile.TiffPage) -> Image.Image:
     """In 8-bit sRGB, with the orientation and the print resolution attached."""
     planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
     samples = np.moveaxis(planes, 0, 2).reshape(page.imagelength, page.imagewidth, -1)
-    white = 1 if samples.dtype.kind == "f" else 2**page.bitspersample - 1
+    mode, bits = _MODES[page.photometric], page.bitspersample
     if samples.dtype == np.int32 and np.abs(samples).max() < 2**17:
-        white = 2**16 - 1  # Pillow stores 16-bit levels in signed 32-bit words.
+        bits = 16  # Pillow stores 16-bit levels in signed 32-bit words.
     elif samples.dtype.kind == "i":
         samples = samples.view(f"u{samples.itemsize}")  # As ImageMagick does.
-    image = Image.new("RGBA" if _has_alpha(page) else "RGB", samples.shape[1::-1])
-    rows = max(1, _STRIP_PIXELS // image.width)
-    for top in range(0, image.height, rows):
-        image.paste(_shown(samples[top : top + rows].astype(np.float32) / white, page), (0, top))
+    image = from_samples(
+        samples,
+        mode,
+        range(Image.getmodebands(mode) + _has_alpha(page)),
+        bits,
+        page.iccprofile,
+        premultiplied=page.extrasamples[:1] == (EXTRASAMPLE.ASSOCALPHA,),
+        inverted=page.photometric == PHOTOMETRIC.MINISWHITE,
+    )
     image.getexif()[ExifTags.Base.Orientation] = int(page.tags.valueof("Orientation", 1))
     units = _UNITS_PER_INCH.get(page.resolutionunit, 0)
     image.info["dpi"] = tuple(units * dots for dots in page.resolution)
@@ -99,40 +102,3 @@ def _has_alpha(page: tifffile.TiffPage) -> bool:
     if page.extrasamples[:1] == (EXTRASAMPLE.UNSPECIFIED,):
         return page.samplesperpixel == 2
     return page.samplesperpixel > Image.getmodebands(_MODES[page.photometric])
-
-
-def _shown(values: NDArray[Any], page: tifffile.TiffPage) -> Image.Image:
-    mode = _MODES[page.photometric]
-    bands = Image.getmodebands(mode)
-    values = np.nan_to_num(values, copy=False)
-    colour, alpha = values[..., :bands], values[..., bands : bands + 1].clip(0, 1)
-    if page.extrasamples[:1] == (EXTRASAMPLE.ASSOCALPHA,):
-        colour = colour / np.maximum(alpha, 1e-6)
-    if page.photometric == PHOTOMETRIC.MINISWHITE:
-        colour = 1 - colour
-    image = _in_srgb(colour.clip(0, 1), mode, page.iccprofile)
-    if _has_alpha(page):
-        image.putalpha(Image.fromarray((alpha[..., 0] * 255).round().astype(np.uint8)))
-    return image
-
-
-def _in_srgb(colour: NDArray[Any], mode: str, profile: bytes | None) -> Image.Image:
-    deep = np.ascontiguousarray((colour * 65535).round(), np.uint16)
-    if profile and mode != "LAB":
-        # Before the cut to 8 bits, which would band the shadows of a linear picture.
-        # Viewers also ignore a profile that is broken or does not fit the pixels.
-        with suppress(imagecodecs.CmsError):
-            return Image.fromarray(
-                imagecodecs.cms_transform(
-                    deep[..., 0] if mode == "L" else deep,
-                    profile,
-                    imagecodecs.cms_profile("srgb"),
-                    colorspace="gray" if mode == "L" else mode.lower(),
-                    outcolorspace="rgb",
-                    outdtype=np.uint8,
-                    # Its short cut for grey is too coarse in the shadows.
-                    flags=imagecodecs.CMS.FLAGS.NOOPTIMIZE if mode == "L" else 0,
-                )
-            )
-    levels = (deep >> 8).astype(np.uint8)
-    return Image.frombytes(mode, deep.shape[1::-1], levels.tobytes()).convert("RGB")
