@@ -37,6 +37,13 @@ class RunOptions(HardwareOptions, total=False):
     overwrite: Annotated[bool, Option(False, "Replace another run's weights or checkpoint.")]
 
 
+class ThinOptions(HardwareOptions, total=False):
+    crops: Annotated[int, Option(6000, "Pieces of pictures to learn from.", whole(1, 100_000))]
+    steps: Annotated[int, Option(9000, "Steps of fitting.", whole(1, 1_000_000))]
+    seed: Annotated[int, Option(0, "The same seed gives the same weights.", whole(0))]
+    overwrite: Annotated[bool, Option(False, "Replace the file if it exists.")]
+
+
 class ProbeOptions(SeeingOptions, total=False):
     """The defaults made the shipped probes."""
 

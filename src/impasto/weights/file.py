@@ -29,6 +29,7 @@ KINDS = {
     "vgg": "a VGG backbone",
     "dino": "DINOv2",
     "probes": "probes on DINOv2",
+    "thin": "a thin imitation of VGG",
 }
 
 
