@@ -161,13 +161,9 @@ def test_the_preview_the_download_and_the_command_are_one_picture(
 
 def test_strength_mask_and_size_see_and_draw_nothing_again(workspace, work_of, monkeypatch):
     before = picture(workspace.preview, work_of(seed=8))
-    for stage in (
-        "impasto.studio.easel.sketch",
-        "impasto.studio.easel.see",
-        "impasto.painting.pipeline.sketch",
-    ):
-        monkeypatch.setattr(stage, None)
-    monkeypatch.setattr(easel.Sight, "of", None)
+    for stage in ("Scene.of", "composed"):
+        monkeypatch.setattr(f"impasto.painting.default.painter.{stage}", None)
+    monkeypatch.setattr("impasto.painting.photo.Sight.of", None)
     monkeypatch.setattr(easel.JobSpec, "prepare", None)
     for fields in ({"strength": 0.4}, {"where": {"base": "subject"}}, {"size": "4x4cm", "dpi": 80}):
         for make in (workspace.rough, workspace.preview, workspace.full_size):

@@ -62,7 +62,8 @@ class Painter:
         parsed = parse(CallOptions, options, "a prepared painter")
         changes: Any = {name: parsed[name] for name in given_only(options)}
         report = on_progress or self._on_progress
-        return self._pipeline.paint(photo, _listed(mask), report, changes).image()
+        read = self._pipeline.read(photo, changes)
+        return self._pipeline.paint(read, _listed(mask), report).image()
 
     def network(self, photo: Source | None = None) -> "StyleNetwork":  # noqa: UP037
         """The style as a small torch module. With keep_color cholesky or sqrt, for one `photo`."""
@@ -104,7 +105,8 @@ def paint(
         _listed(style_mask),
     )
     picture = read_picture(photo)
-    return spec.prepare(on_progress).paint(picture, spec.masks, on_progress).image()
+    pipeline = spec.prepare(on_progress)
+    return pipeline.paint(pipeline.read(picture), spec.masks, on_progress).image()
 
 
 def paint_folder(

@@ -188,7 +188,8 @@ def _paint_picture(photo: Path, chosen: Path | None, spec: JobSpec, every: float
 
     try:
         with show_progress() as show:
-            result = spec.prepare(show).paint(picture, spec.masks, watch)
+            pipeline = spec.prepare(show)
+            result = pipeline.paint(pipeline.read(picture), spec.masks, watch)
     except KeyboardInterrupt:
         if so_far:
             partial = write_image(so_far(), output.beside(".partial.png"))

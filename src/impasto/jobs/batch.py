@@ -75,7 +75,7 @@ def _paint(
 ) -> Result | bytes:
     if isinstance(source, bytes):
         return _paint_animation(pipeline, spec, item, source)
-    return pipeline.paint(source, spec.masks, ignore)
+    return pipeline.paint(pipeline.read(source), spec.masks, ignore)
 
 
 def _encode(item: Item, result: Result | bytes) -> bytes:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby, product
 from pathlib import Path
@@ -25,13 +25,13 @@ from impasto.options.painting import (
     has_patches,
     parse_options,
 )
+from impasto.painting.stages import SEE, Kept
 from impasto.progress import OnProgress, Progress, ignore
 from impasto.samples import find_style, named_styles
+from impasto.store import Store
 
 if TYPE_CHECKING:
-    from impasto.painting.pipeline import Pipeline
-    from impasto.painting.seeing.sight import Sight
-
+    from impasto.painting.photo import Photo
 
 DEFAULT_METHODS = ("meta", "gatys", "partial", "swap", "adain")
 _SIZE, _ONE_ROW, _LABEL_LENGTH = 384, 5, 44
@@ -135,8 +135,9 @@ class _Easel:
     timed: bool
     on_progress: OnProgress
     done: int = 0
-    sights: dict[tuple[object, ...], tuple[Sight, float]] = field(default_factory=dict)
-    """With the seconds that each took, by the options that it depends on."""
+    seeing: float = 0.0
+    """The seconds that it took to see the photo, which is done once."""
+    kept: Kept = field(default_factory=lambda: {SEE: Store(1)})
 
     def row(self, path: Path, chosen: Sequence[Variant], side: int | None) -> _Row:
         from impasto.weights.file import is_weights_file
@@ -161,24 +162,20 @@ class _Easel:
         pipeline, preparing = _timed(partial(spec.prepare, report))
         for label, options in run:
             report = partial(self._report, f"{name}, {label}")
-            patches = has_patches(options) and isinstance(style, Picture)
-            sight, seeing = self._sight(pipeline, options) if patches else (None, 0.0)
             changes = cast(CallOptions, {k: options.get(k) for k in declared(CallOptions)})
-            paint = partial(pipeline.paint, self.photo, [], report, changes, sight=sight)
-            result, painting = _timed(paint)
+            photo = pipeline.read(self.photo, changes)
+            photo = replace(photo, kept={**photo.kept, **self.kept}, name=_STAGE)
+            seeing = self._seeing(photo) if pipeline.has_patches else 0.0
+            result, painting = _timed(partial(pipeline.paint, photo, [], report))
             self.done += 1
             self.on_progress(Progress(_STAGE, self.done, self.total))
             seconds = f", {preparing + seeing + painting:.1f} s" if self.timed else ""
             yield label + seconds, result.image()
 
-    def _sight(self, pipeline: Pipeline, options: FileOptions) -> tuple[Sight | None, float]:
-        key = tuple(options.get(name) for name in ("brush", "dino", "device", "precision"))
-        if key not in self.sights:
-            read, seconds = _timed(partial(pipeline.read, self.photo, options))
-            if not read.sight:
-                return None, 0.0
-            self.sights[key] = read.sight, seconds
-        return self.sights[key]
+    def _seeing(self, photo: Photo) -> float:
+        with photo.runtime.working():
+            self.seeing = max(self.seeing, _timed(lambda: photo.sight)[1])
+        return self.seeing
 
     def _report(self, label: str, step: Progress) -> None:
         note = printable(f"{label}: {step.stage} {step.done / step.total:.0%}")

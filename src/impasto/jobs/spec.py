@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -55,10 +55,11 @@ class JobSpec:
         if self.options["method"] != "dumoulin":  # Its styles have names of their own.
             object.__setattr__(self, "styles", [*map(find_style, self.styles)])
 
-    def prepare(self, on_progress: OnProgress = ignore) -> Pipeline:
+    def prepare(self, on_progress: OnProgress = ignore, name: Hashable = None) -> Pipeline:
         from impasto.painting.pipeline import Pipeline
 
-        return Pipeline(self.styles, self.options, len(self.masks), on_progress, self.style_masks)
+        masks = len(self.masks)
+        return Pipeline(self.styles, self.options, masks, on_progress, self.style_masks, name)
 
     def without_patches(self) -> JobSpec:
         return replace(self, options={**self.options, "patches": False})

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from torch import Tensor
 
+from impasto.errors import DivergedError
 from impasto.ops.resample import size_of
 from impasto.ops.tiles import Region
 from impasto.options.painting import StyleOptions
@@ -13,6 +14,10 @@ from impasto.runtime.tiling import Network, run_network
 
 Report = Callable[[str, float, float, Tensor | None], None]
 """(stage, done, total, the picture so far)"""
+
+
+def unreported(*_: object) -> None:
+    """The report for callers who want none."""
 
 
 class Renderer(Protocol):
@@ -27,6 +32,13 @@ class Renderer(Protocol):
     def detail(self, enlarged: Tensor, region: Region | None, report: Report, /) -> Tensor:
         """Lay fine strokes over an enlarged painting, or at least over a region of it. Only the
         detail of the result is kept."""
+
+
+def composed(renderer: Renderer, photo: Tensor, seed: int, report: Report) -> Tensor:
+    painted = renderer.seeded(seed).compose(photo.clone(), report)
+    if not painted.sum().isfinite():
+        raise DivergedError("the network gave values that are not numbers; check --model")
+    return painted
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,5 @@
 """A thin imitation of VGG-16, through which a step of optimisation costs a tenth as much."""
 
-from collections.abc import Collection
-
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -20,7 +17,9 @@ class Thin(nn.Module):
         widths = [*WIDTHS.values()]
         self.blocks = nn.ModuleList([nn.ModuleList([nn.Conv2d(3, widths[0], FIRST_SIDE)])])
         for before, width in zip(widths, widths[1:]):
-            self.blocks.append(nn.ModuleList(nn.Conv2d(n, width, 3, padding=1) for n in (before, width)))
+            self.blocks.append(
+                nn.ModuleList(nn.Conv2d(n, width, 3, padding=1) for n in (before, width))
+            )
         self.heads = nn.ModuleList(nn.Conv2d(width, width, 1) for width in widths)
 
     def forward(self, pictures: Tensor) -> list[Tensor]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import torch
 
-from impasto.errors import WeightsError
+from impasto.errors import WeightsError, enough_memory
 from impasto.networks.dino import Dino
 from impasto.networks.vgg import Vgg
 from impasto.options.painting import HardwareOptions
@@ -98,4 +98,10 @@ class Runtime:
     def turn(self) -> Iterator[None]:
         """Held around work on the device. Two threads at once on MPS end the process."""
         with _ONE_THREAD if self.device.type == "mps" else nullcontext(), torch_defaults():
+            yield
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """A turn without gradients, whatever the caller's modes. An optimiser asks for its own."""
+        with enough_memory(), self.turn(), torch.inference_mode(False), torch.no_grad():
             yield

@@ -21,12 +21,12 @@ from impasto.options.masks import MASK_NAMES
 from impasto.options.painting import HardwareOptions, parse_options
 from impasto.progress import OnProgress
 from impasto.samples import named_styles
+from impasto.store import Store
 from impasto.studio.command import Target, describe
 from impasto.studio.guard import Guard
 from impasto.studio.lanes import BusyError, File, Job, Lane
-from impasto.studio.library import bundled, icon
+from impasto.studio.library import GoneError, bundled, icon
 from impasto.studio.selecting import SelectionError
-from impasto.studio.store import GoneError, Store
 from impasto.studio.work import Place, Work
 from impasto.studio.workspace import Workspace, as_png
 
@@ -123,6 +123,11 @@ def create_app(host: str, hardware: HardwareOptions) -> FastAPI:
     slow, idle = Lane(_SLOW_QUEUE), Lane(_SLOW_QUEUE)
     jobs: Store[Job] = Store(_KEPT_JOBS, Job.cancel)
 
+    def job_of(name: str) -> Job:
+        if not (job := jobs.get(name)):
+            raise GoneError
+        return job
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         yield
@@ -198,8 +203,8 @@ def create_app(host: str, hardware: HardwareOptions) -> FastAPI:
 
     @app.get("/api/jobs/{name}")
     async def status(name: str) -> dict[str, object]:
-        await jobs[name].ends_within(_POLL_SECONDS)
-        job = jobs[name]
+        await job_of(name).ends_within(_POLL_SECONDS)
+        job = job_of(name)
         progress, outcome = job.progress, job.outcome()
         return {
             "finished": outcome is not None,
@@ -213,7 +218,7 @@ def create_app(host: str, hardware: HardwareOptions) -> FastAPI:
     @app.get("/api/jobs/{name}/file")
     def file(name: str) -> Response:
         """The result, or until then the picture so far."""
-        job = jobs[name]
+        job = job_of(name)
         preview = job.progress.preview
         if outcome := job.outcome():
             return _send(outcome)

@@ -14,10 +14,14 @@ from impasto.media.pictures.read import Picture, read_stream
 from impasto.media.pictures.write import encode_image
 from impasto.samples import EXAMPLES, PHOTOS, named_styles
 from impasto.size import Size
-from impasto.studio.store import GoneError, Store
+from impasto.store import Store
 
 ROUGH_SIDE, PREVIEW_SIDE, _ICON_SIDE = 512, 1024, 256
 _KEPT_FILES, _KEPT_DECODED = 12, 2
+
+
+class GoneError(Exception):
+    """Nothing has that name, or it has been forgotten."""
 
 
 @cache
@@ -73,7 +77,9 @@ class Library:
     def __getitem__(self, name: str) -> Held:
         if path := bundled().get(name):
             return self._bundled.made(name, lambda: _held(path.read_bytes()))
-        return self._uploads[name]
+        if not (held := self._uploads.get(name)):
+            raise GoneError
+        return held
 
     def whole(self, name: str) -> Picture:
         return self._decoded.made(name, lambda: _decode(self[name].data))

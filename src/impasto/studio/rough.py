@@ -1,26 +1,26 @@
 """Pictures that stand in for the finished one: thumbnails, and a guess that takes no searching."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PIL import Image
 from torch import Tensor
 
 from impasto.jobs.spec import JobSpec
 from impasto.media.pictures.read import read_picture
-from impasto.media.pictures.tensors import to_tensor
+from impasto.media.pictures.tensors import to_image, to_tensor
 from impasto.media.pictures.write import Result
 from impasto.ops.colour import RECOLOUR_FLOOR, Palette, match_colours, weighted_sum
 from impasto.ops.filters import gaussian
 from impasto.ops.resample import resize, size_of
 from impasto.options.painting import FileOptions, parse_options
 from impasto.painting.canvas import Canvas
-from impasto.painting.default.scene import Scene
 from impasto.painting.photo import Photo
-from impasto.painting.pipeline import Pipeline, Sketch
+from impasto.painting.pipeline import Pipeline, reporting
+from impasto.painting.stages import SEE, Kept
 from impasto.progress import OnProgress, Progress
+from impasto.store import Store
 from impasto.studio.easel import Easel
 from impasto.studio.library import bundled, icon, no_larger
-from impasto.studio.store import Store
 from impasto.studio.work import Chosen, Work
 
 # A thumbnail is a miniature: both the photo and the painting are composed at half their size.
@@ -37,7 +37,6 @@ class _Recent:
     """The last sketch of a photo in a style."""
 
     picture: Tensor
-    scene: Scene | None
     options: FileOptions
 
 
@@ -47,9 +46,15 @@ class Sketchbook:
         self._recent: Store[_Recent] = Store(8)
         self._impressions: Store[Tensor] = Store(_KEPT_IMPRESSIONS)
         self._miniatures: Store[Pipeline] = Store(_KEPT_MINIATURES)
+        self._kept: Kept = {SEE: Store(2)}
 
-    def note(self, work: Work, sketch: Sketch) -> None:
-        self._recent[_pairing(work)] = _Recent(sketch.level.picture, sketch.scene, work.options())
+    def note(self, work: Work, sketch: Tensor) -> None:
+        self._recent[_pairing(work)] = _Recent(sketch, work.options())
+
+    def has(self, work: Work) -> bool:
+        """Whether the last sketch was of this very work."""
+        recent = self._recent.get(_pairing(work))
+        return bool(recent and recent.options == work.options())
 
     def thumbnail(self, work: Work, on_progress: OnProgress) -> Result:
         """The photo in the work's painting, with every setting at its default."""
@@ -57,21 +62,18 @@ class Sketchbook:
 
         def paint() -> Tensor:
             pipeline = self._miniatures.made(work.painting.id, lambda: self._prepare(work.painting))
-            on_progress(Progress("Looking at the photo", 0, 1))
-            small = no_larger(self._library[work.photo.id].rough, _SMALL_PHOTO)
-            sight = self._easel.sight(work.model_copy(update={"brush": _HALF}))
             on_progress(Progress("Composing", 0, 1))
-            photo = pipeline.read(small, FileOptions(brush=_HALF), sight)
-            return pipeline.sketch(photo, on_progress).level.picture
+            small = self._library[work.photo.id].rough
+            photo = pipeline.read(small, FileOptions(brush=_HALF, size=_SMALL_PHOTO))
+            photo = replace(photo, kept={**photo.kept, **self._kept}, name=work.photo.id)
+            return pipeline.sketch(photo, reporting(on_progress, to_image))
 
         painted = self._impressions.made((work.photo.id, work.painting.id), paint)
         return self.laid(work, painted, None)
 
     def guess(self, work: Work) -> Tensor:
         """The best that can be had at once, from whatever has been painted before."""
-        if (drawn := self._easel.drawn(work)) is not None:
-            return drawn
-        with self._easel.working():
+        with self._easel.runtime.working():
             if recent := self._recent.get(_pairing(work)):
                 return _adjusted(recent, work.options())
             own = to_tensor(self._library[work.photo.id].rough.rgb)
@@ -87,8 +89,8 @@ class Sketchbook:
         if max(size_of(painted)) < 0.6 * max(picture.size):
             picture = picture.resized(size_of(painted))
         options: FileOptions = {**work.options(), "brush": _COARSE_TINT}
-        canvas = Canvas(Photo(picture, options, painted.device))
-        with self._easel.working():
+        canvas = Canvas(Photo(picture, options, self._easel.runtime, shown=picture))
+        with self._easel.runtime.working():
             if work.strength:
                 canvas.lay(painted, mask.resize(picture.rgb.size) if mask else None)
             return canvas.result
@@ -114,13 +116,8 @@ def _pairing(work: Work) -> str:
 
 
 def _adjusted(recent: _Recent, options: FileOptions) -> Tensor:
-    """The last sketch, with its brushwork as bold and its people as true as is now asked."""
-    picture, scene, before = recent.picture, recent.scene, recent.options
+    """The last sketch, with its brushwork as bold as is now asked."""
+    picture, before = recent.picture, recent.options
     bold = (0.5 + options["abstraction"]) / (0.5 + before["abstraction"])
     bold *= (options["brush"] / before["brush"]) ** 0.5
-    picture = gaussian(picture, _STROKE).lerp(picture, min(bold, _MOST_BOLD)).clamp_(0, 1)
-    closer = options["likeness"] - before["likeness"]
-    if not (scene and closer):
-        return picture
-    truer = scene.with_likeness(picture.clone(), abs(closer))
-    return truer if closer > 0 else (2 * picture - truer).clamp_(0, 1)
+    return gaussian(picture, _STROKE).lerp(picture, min(bold, _MOST_BOLD)).clamp_(0, 1)

@@ -13,8 +13,8 @@ from impasto.ops.resample import resize
 from impasto.options.masks import MaskName
 from impasto.painting.seeing.masks import coarse_mask, named_mask
 from impasto.size import Size
+from impasto.store import Store
 from impasto.studio.easel import Easel
-from impasto.studio.store import Store
 from impasto.studio.work import Chosen, Mark, Place, Selection, Work
 
 _KEPT = 10
@@ -118,16 +118,15 @@ class Selector:
 
     def _named(self, name: MaskName, work: Work, place: Place, picture: Picture) -> Image.Image:
         runtime = self._easel.runtime
-        with self._easel.working():
-            tokens = self._easel.sight(work).tokens if place == "where" else None
+        with self._easel.runtime.working():
+            tokens = self._easel.photo(work).sight.tokens if place == "where" else None
             return named_mask(name, picture, runtime.dino(), runtime.device, tokens)
 
     def _guess(self, name: MaskName, work: Work) -> Image.Image | None:
-        """From what has been seen already, without the photo's own edges."""
-        if not (sight := self._easel.glimpse(work)):
-            return None
-        with self._easel.working():
-            chances = resize(coarse_mask(name, sight.tokens), self._small(work, "where").size)
+        """Without the photo's own edges."""
+        with self._easel.runtime.working():
+            tokens = self._easel.photo(work).sight.tokens
+            chances = resize(coarse_mask(name, tokens), self._small(work, "where").size)
             mask = Image.fromarray(to_array((4 * chances - 1.5).clamp(0, 1), 8)[..., 0])
         if not mask.getbbox():
             return None

@@ -98,5 +98,5 @@ class Work(_Value):
         )
 
     def key(self, *more: str) -> str:
-        """Names what follows from the style, and from those other fields alone."""
+        """Names the style, with those other fields."""
         return self.model_dump_json(include={*_OF_STYLE, *more})

@@ -1,6 +1,5 @@
 """What the studio makes of a work, apart from HTTP."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -18,10 +17,7 @@ from impasto.ops.pyramid import doublings
 from impasto.ops.resample import size_of
 from impasto.options.declare import declared
 from impasto.options.painting import ExportOptions, HardwareOptions, parse_options
-from impasto.painting.canvas import Canvas
-from impasto.painting.default.patches.strokes import Strokes
-from impasto.painting.pipeline import Pipeline, Sketch
-from impasto.painting.seeing.crop import crop_around
+from impasto.painting.pipeline import Pipeline, composite, crop_of, reporting
 from impasto.painting.styles import needs_photo
 from impasto.progress import OnProgress, Progress
 from impasto.size import Size
@@ -68,37 +64,28 @@ class Workspace:
 
     def preview(self, work: Work, on_progress: OnProgress) -> File:
         """The download, small enough for a screen and with nothing cropped off."""
-        held, covering = self.library[work.photo.id], self._covering(work)
-        side = min(PREVIEW_SIDE, max(covering))
+        held, side = self.library[work.photo.id], min(PREVIEW_SIDE, max(self._covering(work)))
         source = (
             held.preview if side == max(held.preview.size) else self.library.whole(work.photo.id)
         )
-        photo = self._easel.photo(work, source.with_long_side(side))
-        mask, canvas = self._weights(work, photo.size), Canvas(photo)
-        if work.strength:
-            _, start = self._sketch(work, within(on_progress, lambda _: (0, 0.9)))
-            laid = self._easel.laid(work, photo, start, within(on_progress, lambda _: (0.9, 1)))
-            if paint := _with_own_strokes(start).style.paint:
-                for study in paint.strokes.studies:
-                    study.tell_if_too_small(max(covering) / max(size_of(start.level.picture)))
-            with self._easel.working():
-                canvas.lay(laid, mask)
-        return replace(as_png(canvas.result), facts=self._facts(work))
+        photo = self._easel.preview(work, source.with_long_side(side))
+        mask, painters = self._weights(work, photo.size), []
+        with photo.runtime.working():
+            if work.strength:
+                pipeline, _ = self._sketch(work, within(on_progress, lambda _: (0, 0.9)))
+                painters = pipeline.painters(photo)
+            enlarging = within(on_progress, lambda _: (0.9, 1))
+            result = composite(photo, painters, [mask] * len(painters), enlarging)
+        return replace(as_png(result), facts=self._facts(work))
 
     def full_size(self, work: Work, on_progress: OnProgress) -> File:
         covering, name = self._covering(work), result_name(work)
         mask = self._selector.source(work, "where")
-        share = 0 if self._easel.drawn(work) is not None else 0.8 if work.refined else 0.3
-        pipeline, start = self._sketch(work, within(on_progress, lambda _: (0, share)))
-        levels = len(doublings(size_of(start.level.picture), covering))
+        share = 0 if self._sketchbook.has(work) else 0.8 if work.refined else 0.3
+        pipeline, sketch = self._sketch(work, within(on_progress, lambda _: (0, share)))
+        levels = len(doublings(size_of(sketch), covering))
         enlarging = within(within(on_progress, lambda _: (share, 0.95)), _by_level(levels))
-        result = pipeline.paint(
-            self.library.whole(work.photo.id),
-            [] if mask is None else [mask],
-            enlarging,
-            self._easel.options(work),
-            _with_own_strokes(start),
-        )
+        result = pipeline.paint(self._easel.photo(work), [] if mask is None else [mask], enlarging)
         on_progress(Progress("Saving", 0.95, 1))
         return File(encode_result(result, Path(name)), _MEDIA_TYPES[work.format], {"name": name})
 
@@ -113,15 +100,15 @@ class Workspace:
         data = export(spec, photo, on_progress)
         return File(data, "application/octet-stream", {"name": network_name(work)})
 
-    def _sketch(self, work: Work, on_progress: OnProgress) -> tuple[Pipeline, Sketch]:
+    def _sketch(self, work: Work, on_progress: OnProgress) -> tuple[Pipeline, Tensor]:
         on_progress(Progress("Studying the painting", 0, 1))
         pipeline = self._easel.pipeline(work, partial(self._selector.source, work, "part"))
+        on_progress(Progress("Composing", 0, 1))
         drawing = within(on_progress, lambda stage: _SPANS[work.refined].get(stage, (0, 0)))
-        start = self._easel.sketch(
-            work, pipeline, drawing, lambda x: self._roughly(work, x).image()
-        )
-        self._sketchbook.note(work, start)
-        return pipeline, start
+        report = reporting(drawing, lambda so_far: self._roughly(work, so_far).image())
+        sketch = pipeline.sketch(self._easel.photo(work), report)
+        self._sketchbook.note(work, sketch)
+        return pipeline, sketch
 
     def _roughly(self, work: Work, painted: Tensor) -> Result:
         mask = self._weights(work, self.library[work.photo.id].rough.size, hurry=True)
@@ -143,21 +130,14 @@ class Workspace:
     def _facts(self, work: Work) -> dict[str, object]:
         held, options, covering = self.library[work.photo.id], work.options(), self._covering(work)
         size, crop = print_size(held.size, options), None
-        if math.prod(size) < math.prod(covering):
-            with self._easel.working():
-                rows, columns = crop_around(self._easel.sight(work).regions, covering, size)
+        with self._easel.runtime.working():
+            kept = crop_of(self._easel.photo(work))
+        if kept:
+            rows, columns = kept
             height, width = covering
             crop = [columns.start / width, rows.start / height, size[1] / width, size[0] / height]
         dpi = dpi_of(options) or (held.preview.dpi or [None])[0]
         return {"width": size[1], "height": size[0], "dpi": dpi, "crop": crop}
-
-
-def _with_own_strokes(start: Sketch) -> Sketch:
-    """A print's patches take hundreds of megabytes, which must go when the print is done."""
-    if not (paint := start.style.paint):
-        return start
-    strokes = Strokes(paint.strokes.studies, paint.strokes.shares)
-    return replace(start, style=replace(start.style, paint=replace(paint, strokes=strokes)))
 
 
 def _by_level(levels: int) -> Callable[[str], tuple[float, float]]:

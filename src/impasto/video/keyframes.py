@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from impasto.media.pictures.tensors import to_array
-from impasto.ops.resample import resize, size_of
-from impasto.painting.photo import Photo
-from impasto.painting.pipeline import Pipeline, Sketch, compose, composite, see, sketch_over
-from impasto.painting.prepared import Prepared
+from impasto.painting.painter import StylePainter
+from impasto.painting.photo import Earlier, Photo
+from impasto.painting.pipeline import Pipeline, composite
+from impasto.painting.seeing.regions import Regions
 from impasto.progress import ignore
 from impasto.video.carry import FRESH, WORN, Keyframe
 from impasto.video.draw import Layer, Texture, drawn
@@ -83,24 +83,24 @@ class Painted:
     masks: int
     number: int
     gradual: bool = False
-    _pace: Pace = _IN_PATCHES
 
     def awaited(self, frame: Frame, waited: Fraction) -> bool:
         return waited < LONGEST_WAIT
 
     def at(self, frame: Frame, past: Carried | None, waited: Fraction) -> Keyframe | None:
-        if not self._pace.is_due(frame, past, waited):
+        pipeline = self.pipeline
+        if not (_IN_PATCHES if pipeline.has_patches else _BY_NETWORK).is_due(frame, past, waited):
             return None
-        with self.pipeline.working():
-            photo = self.pipeline.read(frame.original, {"size": None, "strength": 1.0})
-            photo = replace(photo, picture=frame.picture)
-            style = self.pipeline.prepared(photo, self.masks)[self.number]
-            self._pace = _IN_PATCHES if style.paint else _BY_NETWORK
+        photo = replace(pipeline.read(frame.original, {"strength": 1.0}), shown=frame.picture)
+        with pipeline.runtime.working():
+            weights = np.ones(frame.grid.cells, np.float32)
+            weights = _weights(photo.sight.regions, frame.grid) if pipeline.has_patches else weights
+            painter = pipeline.painters(photo, self.masks)[self.number]
             if past:
-                key = _renewed(frame, past, photo, style)
+                key = _renewed(frame, past, photo, painter, ramp(weights, 5, 10))
             else:
-                key = whole_keyframe(frame, composite(photo, [style], [], ignore).pixels)
-        return replace(key, weights=_weights(photo, frame.grid))
+                key = whole_keyframe(frame, composite(photo, [painter], [], ignore).pixels)
+        return replace(key, weights=weights)
 
 
 def _tint(guide: Pixels, paint: Pixels, grid: Grid) -> Pixels:
@@ -108,12 +108,13 @@ def _tint(guide: Pixels, paint: Pixels, grid: Grid) -> Pixels:
     return np.asarray(np.atleast_3d(painted) - footage)
 
 
-def _renewed(frame: Frame, past: Carried, photo: Photo, style: Prepared) -> Keyframe:
+def _renewed(
+    frame: Frame, past: Carried, photo: Photo, painter: StylePainter, face: Pixels
+) -> Keyframe:
     """The carried paint where it is good, and new paint that goes on from it elsewhere."""
     grid, pointers = frame.grid, past.pointers
     worn = blurred(ramp(pointers.wear, FRESH - 2, FRESH + 2), 1.5)
     # A face is renewed all at once, or its features would be of two moments.
-    face = ramp(_weights(photo, grid), 5, 10)
     if np.average(worn, weights=face + 1e-9) > 0.3:
         worn = np.maximum(worn, face)
     renewed = blurred(grown((worn > 0.4).astype(np.float32)), 0.7)
@@ -124,8 +125,8 @@ def _renewed(frame: Frame, past: Carried, photo: Photo, style: Prepared) -> Keyf
     trust = ramp(pointers.wear, 1.5 * WORN, FRESH)
     # Marks on a face would add up from one keyframe to the next.
     kept = trust * (1 - renewed * (1 - _WORN_SHARE * (1 - face)))
-    start = _sketch(photo, style, _tensor(lit / 255, grid), _tensor(kept, grid))
-    fresh = composite(photo, [start], [], ignore).pixels
+    earlier = Earlier(_tensor(lit / 255, grid), _tensor(kept, grid))
+    fresh = composite(replace(photo, earlier=earlier), [painter], [], ignore).pixels
     # A face has its own tones in any keyframe.
     shift = _KEPT_COLOUR * (1 - face[..., None]) * _shift(frame, lit, fresh, trust)
     fresh = added(fresh, grid.enlarged(as_bytes(shift)))
@@ -135,16 +136,6 @@ def _renewed(frame: Frame, past: Carried, photo: Photo, style: Prepared) -> Keyf
     return Keyframe(
         guide, paint, _tint(guide, paint, grid), renewed, renewed, wear.astype(np.float32)
     )
-
-
-def _sketch(photo: Photo, style: Prepared, carried: Tensor, share: Tensor) -> Sketch | Prepared:
-    """Its underpainting has that `share` of the carried picture. A method alone starts afresh."""
-    if not style.paint:
-        return style
-    scene, composed = see(photo, style.paint), compose(photo, style.renderer, _unreported)
-    under = scene.underpainting(composed, photo.options["likeness"])
-    carried, share = (resize(x.to(under), size_of(under)).clamp(0, 1) for x in (carried, share))
-    return sketch_over(photo, under.lerp(carried, share), scene, style, _unreported)
 
 
 def _shift(frame: Frame, carried: Pixels, fresh: Pixels, trust: Pixels) -> Pixels:
@@ -161,10 +152,8 @@ def _shift(frame: Frame, carried: Pixels, fresh: Pixels, trust: Pixels) -> Pixel
     return blurred(shift.reshape(gap.shape), 0.7)
 
 
-def _weights(photo: Photo, grid: Grid) -> Pixels:
-    if not photo.sight:
-        return np.ones(grid.cells, np.float32)
-    parts = [weight * getattr(photo.sight.regions, name) for name, weight in _WEIGHTS.items()]
+def _weights(regions: Regions, grid: Grid) -> Pixels:
+    parts = [weight * getattr(regions, name) for name, weight in _WEIGHTS.items()]
     levels = to_array(torch.stack(parts).amax(0) / max(_WEIGHTS.values()))[..., 0]
     found = by_cell(grid.guide(cv2.resize(levels, grid.size[::-1])))
     return np.asarray(1 + found * (max(_WEIGHTS.values()) / 255), np.float32)
@@ -176,7 +165,3 @@ def _tensor(values: Pixels, grid: Grid) -> Tensor:
     full = cv2.resize(values, (width, height)).reshape(height, width, -1)
     rows, columns = (-(-side // grid.zoom) for side in grid.size)
     return torch.from_numpy(full[:rows, :columns]).permute(2, 0, 1)[None]
-
-
-def _unreported(*_: object) -> None:
-    pass

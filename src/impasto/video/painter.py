@@ -72,7 +72,9 @@ class ClipPainter:
 
     def _laid(self, paints: list[Pixels], frame: Frame, masks: list[Image.Image]) -> Pixels:
         """Strength and masks come last, so that where footage shows it is this frame's own."""
-        photo = Photo(frame.picture, {**self._options, "bits": 8}, self._runtime.device)
+        photo = Photo(
+            frame.picture, {**self._options, "bits": 8}, self._runtime, shown=frame.picture
+        )
         if not (masks or photo.luminance_only or photo.options["strength"] < 1):
             return paints[0]
         canvas = Canvas(photo)

@@ -1,4 +1,4 @@
-"""A style as one ONNX file, which goes through the stages of `pipeline.py` without patches."""
+"""A style as one ONNX file, which goes through the stages of `painting/alone.py`."""
 
 import logging
 from dataclasses import replace
@@ -17,9 +17,10 @@ from impasto.ops.colour import RECOLOUR_FLOOR, VARIANCE_FLOOR, Palette, luminanc
 from impasto.ops.gentle import fit_tint, gentler
 from impasto.ops.resample import BORDER
 from impasto.options.painting import ExportOptions
-from impasto.painting.pipeline import read
+from impasto.painting.photo import Photo
 from impasto.painting.styles import needs_photo
 from impasto.progress import OnProgress
+from impasto.runtime.context import Runtime
 
 _CPU = torch.device("cpu")
 
@@ -30,7 +31,7 @@ def export(spec: JobSpec, photo: Source | None, on_progress: OnProgress) -> byte
         if not needs_photo(options):
             raise OptionError("--photo applies only with --keep-color cholesky or sqrt")
         photo = read_picture(photo)
-        palette = Palette.sampled(read(photo, options, _CPU, False).base)
+        palette = Palette.sampled(Photo(photo, options, Runtime(_CPU)).base)
     elif needs_photo(options):
         logging.getLogger("impasto").warning(
             "without a typical --photo, the strokes are made for the painting's own colours"

@@ -24,6 +24,8 @@ class Atlas:
     """H × W × 3."""
     weights: Tensor
     """At half that size: how much each place should give."""
+    scale: float
+    """Of its pixels, beside the composed picture's."""
 
     @staticmethod
     def of(studies: Sequence[Study], shares: Sequence[float], scale: float) -> Atlas:
@@ -39,7 +41,7 @@ class Atlas:
             usable[:, :, : SIDE if top else 0] = 0
             weights[..., top : top + rows, :columns] = usable * (share / (usable.sum() + 1))
             top += rows
-        return Atlas(pixels, weights)
+        return Atlas(pixels, weights, scale)
 
     @property
     def searched_size(self) -> Size:

@@ -4,8 +4,8 @@ This is texture optimisation (Kwatra and others, 2005), carried to print size as
 others (2019).
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
@@ -14,18 +14,16 @@ from torch import Tensor
 from impasto.ops.filters import energy, gaussian
 from impasto.ops.resample import halve, pad_to, resize, size_of, with_height
 from impasto.ops.tiles import spans
-from impasto.painting.default.patches.atlas import Atlas, largest_scale
+from impasto.painting.default.patches.atlas import Atlas
 from impasto.painting.default.patches.field import Field
 from impasto.painting.default.patches.search import search
 from impasto.painting.default.patches.settings import SIDE, Settings
 from impasto.painting.default.patches.source import wanted_by
 from impasto.painting.default.patches.vote import vote
 from impasto.painting.default.scene import Scene
-from impasto.painting.seeing.study import Study
 from impasto.size import Size, cells_of
 
 STRIP_PIXELS = 1 << 19
-_KEPT_ATLASES = 5
 # A sky's patches may have this much of its paint's usual contrast. More would be an object.
 _SKY_CONTRAST = 2.5
 FINEST_DETAIL = 5.5
@@ -88,51 +86,38 @@ class Guide:
         return (held + _ANY_EDGE / scale * self.edges).clamp_(max=1)
 
 
-@dataclass
-class Strokes:
-    studies: Sequence[Study]
-    shares: Sequence[float]
-    _atlases: dict[float, Atlas] = field(default_factory=dict)
-
-    def doubled(
-        self,
-        level: Level,
-        scale: float,
-        size: Size,
-        photo: tuple[Tensor, Guide] | None,
-        seed: int,
-        rows: slice = slice(None),
-        on_strip: Callable[[int, int, None], None] = lambda *_: None,
-    ) -> Level:
-        """At `size`, which is `scale` times the composed size and at most twice the level's.
-        `photo` is its luminance at that size. Only those `rows` need be in patches."""
-        half = cells_of(size, 2)
-        picture, taken = resize(level.picture, half), min(scale, largest_scale(self.studies))
-        settings = next(found for most, found in _LEVELS.items() if scale <= most)
-        atlas, found = self._atlas(taken), None
-        # While the paintings grow with the picture, their strokes stay where they are.
-        if level.field and taken == scale:
-            found = level.field.scaled(scale / level.scale, half, settings.stride)
-        if not found or photo:
-            generator = torch.Generator().manual_seed(seed)
-            sought = picture - resize(photo[1].likeness, half) if photo else picture
-            found = search(
-                atlas.source,
-                wanted_by(sought, settings, photo and photo[1].most_contrast),
-                found,
-                settings,
-                generator,
-            )
-        lines = photo and (pad_to(photo[0], (2 * half[0], 2 * half[1])), photo[1].share_at(scale))
-        laid = _laid(picture, atlas, found, lines, scale, rows, on_strip)
-        return Level(laid[..., : size[0], : size[1]], found, taken)
-
-    def _atlas(self, scale: float) -> Atlas:
-        atlas = self._atlases.pop(scale, None) or Atlas.of(self.studies, self.shares, scale)
-        self._atlases[scale] = atlas
-        for old in [*self._atlases][:-_KEPT_ATLASES]:
-            self._atlases.pop(old, None)
-        return atlas
+def doubled(
+    level: Level,
+    atlas: Atlas,
+    scale: float,
+    size: Size,
+    photo: tuple[Tensor, Guide] | None,
+    seed: int,
+    rows: slice = slice(None),
+    on_strip: Callable[[int, int, None], None] = lambda *_: None,
+) -> Level:
+    """At `size`, which is `scale` times the composed size and at most twice the level's.
+    `photo` is its luminance at that size. Only those `rows` need be in patches."""
+    half = cells_of(size, 2)
+    picture, taken = resize(level.picture, half), atlas.scale
+    settings = next(found for most, found in _LEVELS.items() if scale <= most)
+    found = None
+    # While the paintings grow with the picture, their strokes stay where they are.
+    if level.field and taken == scale:
+        found = level.field.scaled(scale / level.scale, half, settings.stride)
+    if not found or photo:
+        generator = torch.Generator().manual_seed(seed)
+        sought = picture - resize(photo[1].likeness, half) if photo else picture
+        found = search(
+            atlas.source,
+            wanted_by(sought, settings, photo and photo[1].most_contrast),
+            found,
+            settings,
+            generator,
+        )
+    lines = photo and (pad_to(photo[0], (2 * half[0], 2 * half[1])), photo[1].share_at(scale))
+    laid = _laid(picture, atlas, found, lines, scale, rows, on_strip)
+    return Level(laid[..., : size[0], : size[1]], found, taken)
 
 
 def _laid(

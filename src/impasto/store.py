@@ -1,13 +1,9 @@
-"""What the studio remembers between requests, in bounded number."""
+"""Remembering a bounded number of things, for any number of threads."""
 
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from weakref import WeakValueDictionary
-
-
-class GoneError(Exception):
-    """Nothing has that name, or it has been forgotten."""
 
 
 class Store[T]:
@@ -26,10 +22,9 @@ class Store[T]:
             if len(self._items) > self._limit:
                 self._on_forget(self._items.popitem(last=False)[1])
 
-    def __getitem__(self, name: Hashable) -> T:
-        if (item := self.get(name)) is None:
-            raise GoneError
-        return item
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy for another process starts empty."""
+        return Store, (self._limit,)
 
     def get(self, name: Hashable) -> T | None:
         with self._lock:
