@@ -1,5 +1,6 @@
 """A painting with all its pixels, from which each stage takes the size that it works at."""
 
+import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import torch
 import torch.nn.functional as F
-from PIL import Image
+from PIL import Image, ImageStat
 from torch import Tensor
 
 from impasto.media.pictures.borders import inside_border
@@ -19,7 +20,12 @@ from impasto.options.painting import KeepColor
 from impasto.samples import named_styles
 from impasto.size import Size, scaled
 
+Box = tuple[int, int, int, int]
+"""Left, top, right and bottom, as Pillow takes them."""
+
 _LONGEST_SHAPE = 6
+# A painting gets a notice if more than this share of it is left out.
+_MUCH = 0.2
 METHODS_AREA = 1024**2
 """The most of a painting that a method alone uses."""
 
@@ -44,13 +50,16 @@ class Scan:
     """Of the same size, and white on the parts that may be used."""
     bundled: bool = False
     """One of Impasto's own paintings, so the user has no other scan to give."""
+    kept: float = 1
+    """The share that cropping has left, of the picture or of what its mask selects."""
 
     @staticmethod
     def of(picture: Picture, mask: Image.Image | None = None) -> Scan:
-        """Without any plain border."""
+        """Without any plain border, unless there is a mask, which may be meant to select that."""
         scan = Scan(picture.on_white(), mask, _is_bundled(picture))
-        scan = scan.cropped(picture.alpha.getbbox()) if picture.alpha else scan
-        return scan.cropped(inside_border(scan.image))
+        if mask:
+            return scan
+        return (scan.cropped(picture.alpha.getbbox()) if picture.alpha else scan).without_border()
 
     @property
     def size(self) -> Size:
@@ -65,10 +74,19 @@ class Scan:
     def _bytes(self) -> Tensor:
         return torch.from_numpy(np.array(self.image))[None].permute(0, 3, 1, 2)
 
-    def cropped(self, box: tuple[int, int, int, int] | None) -> Scan:
+    def without_border(self) -> Scan:
+        return self.cropped(inside_border(self.image))
+
+    def cropped(self, box: Box | None) -> Scan:
         if box in (None, (0, 0, *self.image.size)):
             return self
-        return self._changed(lambda image: image.crop(box))
+        part = self._changed(lambda image: image.crop(box))
+        return replace(part, kept=self.kept * part._selected / max(self._selected, 1))
+
+    @property
+    def _selected(self) -> float:
+        """In pixels."""
+        return ImageStat.Stat(self.mask).sum[0] / 255 if self.mask else math.prod(self.size)
 
     def within(self, area: float) -> Scan:
         shrink = (area / math.prod(self.size)) ** 0.5
@@ -94,6 +112,15 @@ def read_painting(source: Source, device: torch.device) -> Tensor:
 
 def painting_of(scan: Scan, device: torch.device) -> Tensor:
     return to_tensor(scan.within(METHODS_AREA).image).to(device)
+
+
+def tell_if_much_is_left_out(share: float) -> None:
+    if share > _MUCH:
+        logging.getLogger("impasto").warning(
+            "%.0f%% of a painting is left out as a border, frame, wall, page or lettering; "
+            "a style mask of 'all' keeps it",
+            100 * share,
+        )
 
 
 def _is_bundled(picture: Picture) -> bool:

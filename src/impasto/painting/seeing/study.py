@@ -6,28 +6,24 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.media.pictures.tensors import to_tensor
 from impasto.networks.dino import Dino
 from impasto.ops.lab import to_lab
 from impasto.ops.resample import resize, size_of
+from impasto.painting.seeing.paint import inside_surround, lettering_on
 from impasto.painting.seeing.regions import Regions, probed
 from impasto.painting.seeing.tokens import tokens_for, tokens_of
-from impasto.scans import Recolouring, Scan
+from impasto.scans import Recolouring, Scan, tell_if_much_is_left_out
 from impasto.size import Size, scaled, spelled
 
 # Beside a picture composed at 512 × 384, strokes then have about the size that they have in it.
-_AREA, _LEAST_AREA = 0.8 * 512 * 384, 96**2
-MOST_ENLARGED = 1.4
-"""Beyond this a painting's strokes are soft, so they are laid smaller instead."""
-# A painting gets a notice if its strokes are laid this many times too small.
-_TOO_SMALL = 2
-# A surround is cut off if it takes this share of the picture.
-_FRAMED = 0.08
-# Fewer than a photo has, since no outline is taken from them.
-_TOKENS = 500
+_AREA = 0.8 * 512 * 384
+_LEAST_AREA = 96**2  # A smaller painting is enlarged, to leave room for patches.
+_MOST_ENLARGED = 1.4  # Beyond this a painting's strokes are soft, so they are laid smaller instead.
+_TOO_SMALL = 2  # A painting gets a notice if its strokes are laid this many times too small.
+_TOKENS = 500  # Fewer than a photo has, since no outline is taken from them.
 
 
 @dataclass(frozen=True)
@@ -44,9 +40,18 @@ class Study:
 
     @staticmethod
     def of(scan: Scan, dino: Dino, device: torch.device) -> Study:
-        study = _looked_at(scan.folded(), dino, device)
-        box = _inside_surround(study)
-        return _looked_at(study.scan.cropped(box), dino, device) if box else study
+        """Only its paint is usable, unless its mask is all white or lies mostly on what is not."""
+        if scan.mask and scan.mask.getextrema() == (255, 255):
+            return _looked_at(scan, dino, device)
+        study = _looked_at(scan.without_border() if scan.mask else scan, dino, device)
+        if box := inside_surround(study.picture, study.tokens, study.scan.size):
+            study = _looked_at(study.scan.cropped(box), dino, device)
+        paint = study.usable * (1 - lettering_on(study.picture, study.regions.lettering))
+        kept = study.scan.kept * float(paint.sum() / study.usable.sum().clamp_min(1e-6))
+        if scan.mask and kept < 0.5:
+            return _looked_at(scan, dino, device)
+        tell_if_much_is_left_out(1 - kept)
+        return replace(study, usable=paint)
 
     @cached_property
     def lab(self) -> Tensor:
@@ -55,7 +60,7 @@ class Study:
     @property
     def largest_scale(self) -> float:
         """How much larger than `picture` its strokes stay sharp."""
-        return max(1.0, MOST_ENLARGED * self.scan.size[0] / self.picture.shape[2])
+        return max(1, _MOST_ENLARGED * self.scan.size[0] / self.picture.shape[2])
 
     def tell_if_too_small(self, scale: float) -> None:
         """For a result `scale` times the composed size: once, however many are painted."""
@@ -88,34 +93,13 @@ class Study:
 
 
 def _looked_at(scan: Scan, dino: Dino, device: torch.device) -> Study:
+    scan = scan.folded()
     area = math.prod(scan.size)
-    wanted = max(min(_AREA, MOST_ENLARGED**2 * area), _LEAST_AREA)
+    wanted = max(min(_AREA, _MOST_ENLARGED**2 * area), _LEAST_AREA)
     height, width = (side // 4 * 4 for side in scaled(scan.size, (wanted / area) ** 0.5))
     picture = scan.at((height, width), device).contiguous()
     tokens = tokens_of(dino, picture, min(_TOKENS, tokens_for(picture)))
-    regions = probed(tokens)
-    unwanted = F.interpolate(regions.lettering, (height, width), mode="bilinear") > 0.3
-    usable = (~unwanted).float()
-    # Where lettering is most of a work, it is the work.
-    usable = usable if usable.mean() > 0.5 else torch.ones_like(usable)
+    usable = torch.ones_like(picture[:, :1])
     if scan.mask:
-        chosen = to_tensor(scan.mask.resize((width, height), reducing_gap=2)).to(device)
-        usable = chosen * usable if (chosen * usable).sum() > chosen.sum() / 2 else chosen
-    return Study(scan, picture, tokens, regions, usable)
-
-
-def _inside_surround(study: Study) -> tuple[int, int, int, int] | None:
-    """The box of the scan that a frame or a wall leaves, if there is one."""
-    paint = study.regions.surround[0, 0] < 0.5
-    if not _FRAMED < 1 - paint.float().mean() < 1 - _FRAMED:
-        return None
-    edges = []
-    for axis, length in zip((0, 1), study.scan.image.size, strict=True):
-        shares = paint.float().mean(axis)
-        inside = (shares > shares.max() / 2).nonzero()[:, 0].tolist()
-        # A little further in, so that nothing of the frame is left.
-        first = inside[0] + (inside[0] > 0) / 2
-        last = inside[-1] + 1 - (inside[-1] + 1 < len(shares)) / 2
-        edges.append([round(length * n / len(shares)) for n in (first, last)])
-    (left, right), (top, bottom) = edges
-    return (left, top, right, bottom) if right > left and bottom > top else None
+        usable = to_tensor(scan.mask.resize((width, height), reducing_gap=2)).to(device)
+    return Study(scan, picture, tokens, probed(tokens), usable)
