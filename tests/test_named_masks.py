@@ -12,14 +12,12 @@ from impasto.media.pictures.read import Picture
 from impasto.media.pictures.tensors import to_tensor
 from impasto.painting.seeing.masks import named_mask
 from impasto.painting.seeing.matting import matte
-from impasto.painting.seeing.tokens import tokens_of
 from impasto.runtime.context import Runtime
 
 
 def masks_of(image, *names, required=True):
     dino = Runtime(CPU).dino()
-    tokens = tokens_of(dino, to_tensor(image), 400)
-    return [levels(named_mask(n, Picture(image), dino, CPU, tokens, required)) for n in names]
+    return [levels(named_mask(n, Picture(image), dino, CPU, required)) for n in names]
 
 
 def test_a_matte_recovers_an_outline_and_its_strands_from_a_misplaced_blob():
@@ -49,6 +47,14 @@ def test_a_portraits_masks():
     assert [faces[place] for place in (face, suit, flag)] == [255, 0, 0]
     assert [subject[place] for place in (face, suit, flag)] == [255, 255, 0]
     assert (subject + background == 255).all()
+
+
+@pytest.mark.parametrize("angle", [90, 180, 270])
+def test_a_turned_face_has_no_holes(angle):
+    head = sample_photo((512, 512), "astronaut").crop((125, 20, 325, 220))
+    (faces,) = masks_of(head.rotate(angle), "faces")
+    eyes_to_lips = np.rot90(faces, -angle // 90)[72:132, 78:125]
+    assert eyes_to_lips.min() == 255
 
 
 def test_a_thing_is_a_subject():

@@ -3,12 +3,15 @@
 import numpy as np
 import pytest
 from PIL import Image
-from support import gap, levels, sample_photo
+from support import CHURCH, gap, levels, sample_photo, small
 
 import impasto
 from impasto.errors import OptionError, PictureError
 from impasto.media.pictures.prints import covering_size, print_size
+from impasto.media.pictures.tensors import to_tensor
 from impasto.options.painting import parse_options
+from impasto.painting.seeing.crop import crop_around
+from impasto.painting.seeing.regions import NAMES, Regions
 
 
 @pytest.mark.parametrize(
@@ -51,6 +54,34 @@ def test_a_print_is_cropped_around_its_subject_and_says_so(cli, tmp_path, style_
     assert min(gaps) == 0 and abs(np.argmin(gaps) - left) < 30
 
 
+def kept_rows(rows, **regions):
+    """Of a photo of 120 × 80 px, whose regions are lists of boxes."""
+    maps = {name: Image.new("L", (80, 120)) for name in NAMES}
+    for name, boxes in regions.items():
+        for box in boxes:
+            maps[name].paste(255, box)
+    seen = Regions(**{name: to_tensor(image) for name, image in maps.items()})
+    return crop_around(seen, (120, 80), (rows, 80))[0]
+
+
+def test_a_print_keeps_a_head_whole_before_long_hair():
+    figure, face = [(20, 10, 60, 60), (0, 60, 80, 120)], [(25, 30, 55, 70)]
+    hair = [(20, 10, 60, 30), (50, 30, 80, 120)]
+    rows = kept_rows(80, subject=figure, person=figure, face=face, hair=hair)
+    assert rows.start < 10 and rows.stop > 70
+
+
+def test_a_print_keeps_an_animals_ears():
+    cat = [(22, 6, 26, 25), (54, 6, 58, 25), (20, 25, 60, 60), (5, 60, 75, 120)]
+    assert kept_rows(90, subject=cat, animal=cat).start < 6
+
+
+def test_a_print_too_low_for_a_head_keeps_its_face():
+    figure = [(10, 5, 70, 120)]
+    rows = kept_rows(60, subject=figure, person=figure, face=[(20, 50, 60, 95)])
+    assert rows.start < 50 and rows.stop > 95
+
+
 def test_a_paper_size_is_300_dpi_and_keeps_alpha(painter):
     result = painter(sample_photo().convert("LA").point(lambda level: level // 2), size="0.2x0.1in")
     assert (result.size, result.mode, result.info["dpi"]) == ((60, 30), "RGBA", (300, 300))
@@ -66,6 +97,13 @@ def test_a_mask_by_name_is_that_mask(painter):
     assert change[44:78, 98:128].max() == 0 and change[:40, :40].mean() > 10
     with pytest.raises(PictureError, match="no faces"):
         painter(sample_photo((256, 170), "rocket"), mask="faces")
+
+
+def test_a_mask_by_name_is_the_same_with_patches_and_at_any_precision():
+    photo = sample_photo((96, 96), "astronaut")
+    painter = impasto.prepare(small(CHURCH), precision="bfloat16", abstraction=0)
+    drawn = impasto.mask(photo, "people", precision="float32")
+    assert gap(painter(photo, mask="people"), painter(photo, mask=drawn)) == 0
 
 
 def test_a_file_comes_before_a_name(painter, tmp_path, monkeypatch):

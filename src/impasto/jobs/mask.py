@@ -5,7 +5,7 @@ from PIL import Image
 from impasto.media.pictures.read import Picture
 from impasto.options.masks import MaskName
 from impasto.options.painting import SeeingOptions
-from impasto.painting.seeing.masks import named_mask
+from impasto.painting.selections import mask_by_name
 from impasto.progress import OnProgress
 from impasto.runtime.context import Runtime
 
@@ -15,4 +15,4 @@ def find_mask(
 ) -> Image.Image:
     runtime = Runtime.of(options, on_progress)
     with runtime.turn():
-        return named_mask(name, picture, runtime.dino(), runtime.device)
+        return mask_by_name(name, picture, runtime)

@@ -78,8 +78,7 @@ class Pipeline:
 
     def paint(self, photo: Photo, masks: Sequence[Source], on_progress: OnProgress) -> Result:
         with self.runtime.working():
-            tokens = photo.sight.tokens if self.has_patches and masks else None
-            weights = masks_for(masks, photo.picture, photo.options, self.runtime, tokens)
+            weights = masks_for(masks, photo.picture, photo.options, self.runtime)
             painted = composite(photo, self.painters(photo, len(masks)), weights, on_progress)
             return _cut_to_paper(painted, photo)
 

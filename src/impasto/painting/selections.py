@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
+import torch
 from PIL import Image
-from torch import Tensor
 
 from impasto.errors import OptionError
 from impasto.media.pictures.masks import read_mask, read_masks
@@ -24,22 +25,19 @@ def named(source: Source) -> MaskName | None:
     return next((name for name in known if not os.path.isfile(name)), None)
 
 
+def mask_by_name(name: MaskName, picture: Picture, runtime: Runtime) -> Image.Image:
+    """A still's mask. It is found in float32 whatever the precision, since rounding would move its
+    outline, and `impasto mask` must write the mask that `--mask` paints through."""
+    return named_mask(name, picture, replace(runtime, dtype=torch.float32).dino(), runtime.device)
+
+
 def masks_for(
-    sources: Sequence[Source],
-    picture: Picture,
-    options: ResultOptions,
-    runtime: Runtime,
-    tokens: Tensor | None = None,
+    sources: Sequence[Source], picture: Picture, options: ResultOptions, runtime: Runtime
 ) -> list[Image.Image]:
-    """Each style's share of each pixel. `tokens` are the picture's, if they are known."""
+    """Each style's share of each pixel."""
     if options["invert_mask"] and not sources:
         raise OptionError("--invert-mask needs a --mask")
-    found = [
-        named_mask(name, picture, runtime.dino(), runtime.device, tokens)
-        if (name := named(source))
-        else source
-        for source in sources
-    ]
+    found = [mask_by_name(name, picture, runtime) if (name := named(s)) else s for s in sources]
     return read_masks(found, picture.size, options["feather"], options["invert_mask"])
 
 

@@ -11,7 +11,8 @@ from impasto.media.pictures.read import Picture, Source
 from impasto.media.pictures.tensors import to_array
 from impasto.ops.resample import resize
 from impasto.options.masks import MaskName
-from impasto.painting.seeing.masks import coarse_mask, named_mask
+from impasto.painting.seeing.masks import coarse_mask
+from impasto.painting.selections import mask_by_name
 from impasto.size import Size
 from impasto.store import Store
 from impasto.studio.easel import Easel
@@ -97,7 +98,7 @@ class Selector:
             with _blaming(place):
                 if isinstance(base, Chosen):
                     return self._read(base, owner, place, picture.size)
-                return self._named(base, work, place, picture)
+                return self._named(base, picture)
 
         key = owner, base, place
         if whole:
@@ -116,11 +117,9 @@ class Selector:
         mask = read_mask(self._library[file.id].data, self._library[owner].size, owner=whose)
         return mask.resize(size[::-1], Image.Resampling.BILINEAR)
 
-    def _named(self, name: MaskName, work: Work, place: Place, picture: Picture) -> Image.Image:
-        runtime = self._easel.runtime
+    def _named(self, name: MaskName, picture: Picture) -> Image.Image:
         with self._easel.runtime.working():
-            tokens = self._easel.photo(work).sight.tokens if place == "where" else None
-            return named_mask(name, picture, runtime.dino(), runtime.device, tokens)
+            return mask_by_name(name, picture, self._easel.runtime)
 
     def _guess(self, name: MaskName, work: Work) -> Image.Image | None:
         """Without the photo's own edges."""

@@ -9,6 +9,7 @@ from impasto.ops.statistics import as_rows
 from impasto.size import with_area
 
 TOKENS = 700
+_OF_THE_MEDIUM = 0.7  # This much of the mean token says only "a photo" or "a painting".
 
 
 def tokens_for(picture: Tensor) -> int:
@@ -23,6 +24,6 @@ def tokens_of(dino: Dino, picture: Tensor, count: int = TOKENS) -> Tensor:
 
 
 def meanings(tokens: Tensor) -> Tensor:
-    """Unit rows, less most of their mean, which says only "a photo" or "a painting"."""
+    """Unit rows that can be compared between a photo and a painting."""
     rows = as_rows(tokens)[:, WIDTH:]
-    return F.normalize(rows - 0.7 * rows.mean(0), dim=1)
+    return F.normalize(rows - _OF_THE_MEDIUM * rows.mean(0), dim=1)
