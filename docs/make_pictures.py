@@ -14,8 +14,8 @@ from impasto.cli import main
 from impasto.jobs.spec import JobSpec
 from impasto.media.pictures.sheets import draw_sheet
 from impasto.media.pictures.tensors import to_image
+from impasto.methods.renderer import composed
 from impasto.options.painting import parse_options
-from impasto.painting import pipeline
 from impasto.progress import ignore
 from impasto.samples import EXAMPLES, PHOTOS
 
@@ -31,27 +31,28 @@ def save(name, cells, columns, height):
 
 
 def stages():
-    def quiet(*_):
-        pass
+    pipeline = JobSpec(["wheat-field"], parse_options({"size": 2048})).prepare()
+    photo, latest = pipeline.read(LAKE), {}
 
-    painter = JobSpec(["wheat-field"], parse_options({"size": 2048})).prepare()
-    photo = painter.read(LAKE, {})
-    with painter.working():
-        (style,) = painter.prepared(photo, 0)
-        scene, composed = (
-            pipeline.see(photo, style.paint),
-            pipeline.compose(photo, style.renderer, quiet),
-        )
-        under = scene.underpainting(composed, photo.options["likeness"])
+    def note(stage, done, total, so_far):
+        if so_far is not None:
+            latest[stage] = so_far.clone()
+
+    with pipeline.runtime.working():
+        (painter,) = pipeline.painters(photo)
+        scene = painter.scene(photo)
+        marks = composed(painter.underpainter, photo.to_sketch, photo.options["seed"], note)
+        under = scene.underpainting(marks, photo.options["likeness"])
+        painter.sketch(photo, note)
         steps = {
-            "The photo": photo.base,
+            "The photo": photo.to_sketch,
             "1. Seen: each part in its paint's colours": scene.tinted,
-            "2. The network's picture": composed,
+            "2. The network's picture": marks,
             "The two together: the underpainting": under,
-            "3. Redrawn": pipeline.redraw(photo, under, scene, style.paint, quiet),
+            "3. Redrawn": latest["Redrawing"],
         }
     cells = [(label, to_image(picture)) for label, picture in steps.items()]
-    save("stages", [*cells, ("4. In strokes", painter.paint(LAKE, [], ignore).image())], 3, 280)
+    save("stages", [*cells, ("4. In strokes", pipeline.paint(photo, [], ignore).image())], 3, 280)
 
 
 def sweep(name, photo, painting, values, height, box=None):

@@ -16,10 +16,6 @@ Report = Callable[[str, float, float, Tensor | None], None]
 """(stage, done, total, the picture so far)"""
 
 
-def unreported(*_: object) -> None:
-    """The report for callers who want none."""
-
-
 class Renderer(Protocol):
     """Its stages may overwrite their input."""
 
