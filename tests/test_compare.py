@@ -2,12 +2,11 @@ import gc
 import os
 import shutil
 import weakref
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 from PIL import Image
-from support import CAFE, CHURCH, SMALL_PAINTINGS, gap, small
+from support import CAFE, CHURCH, SMALL_PAINTINGS, gap, sample_photo, small
 
 import impasto
 from impasto.jobs import compare
@@ -15,7 +14,7 @@ from impasto.jobs.spec import JobSpec
 from impasto.media.pictures.read import read_picture
 from impasto.media.pictures.sheets import columns_for, draw_sheet
 from impasto.painting.seeing.sight import Sight
-from impasto.samples import EXAMPLES, PAINTINGS, PHOTOS, named_styles
+from impasto.samples import EXAMPLES, PAINTINGS, PHOTOS
 
 # A broad brush composes at a small size, which is quick.
 QUICK = ["--brush", 6]
@@ -72,10 +71,7 @@ def test_the_bundled_pictures_are_credited_and_keep_to_their_budget():
 def test_no_style_stands_for_every_bundled_painting(cli, photo, seen, tmp_path, monkeypatch):
     shutil.copy(photo, "harvest")
     assert compare.style_files([]) == sorted(PAINTINGS.iterdir())
-    few = {name: replace(named_styles()["harvest"], name=name) for name in "ab"}
-    for name in few:
-        small(CAFE).save(tmp_path / f"{name}.jpg")
-    monkeypatch.setattr(impasto.samples, "PAINTINGS", tmp_path)
+    few = {name: SimpleNamespace(path=tmp_path / f"mine/{name}.png") for name in "ab"}
     monkeypatch.setattr(compare, "named_styles", lambda: few)
     assert cli("compare", photo, "--size", 48, *QUICK).out == "photo-compare.png\n"
     assert seen.labels == ["photo", "a", "b"]
@@ -113,24 +109,23 @@ def test_progress_spans_the_sheet_with_one_painting_held(photo, seen, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("option", "values", "looks", "prepared"),
+    ("option", "values", "prepared"),
     [
-        ("abstraction", (1, 0), 1, 1),
-        ("likeness", (0, 1), 1, 1),
-        ("seed", (1, 2), 1, 1),
-        ("strength", (0, 1), 1, 1),
-        ("brush", (8, 5), 2, 4),
+        ("abstraction", (1, 0), 1),
+        ("likeness", (0, 1), 1),
+        ("seed", (1, 2), 1),
+        ("strength", (0, 1), 1),
+        ("brush", (3, 2), 4),
     ],
 )
-def test_a_varied_option_repeats_only_the_work_that_it_changes(
-    cli, seen, option, values, looks, prepared
-):
-    photo, varied = PHOTOS / "astronaut.jpg", f"{option}={values[0]},{values[1]}"
-    assert cli("compare", photo, "mine/a.png", "--size", 64, *QUICK, "--vary", varied).code == 0
-    assert (seen.looks, len(seen.prepared)) == (looks, prepared)
+def test_a_varied_option_repeats_only_the_work_that_it_changes(cli, seen, option, values, prepared):
+    sample_photo((56, 56), "astronaut").save(photo := "sitter.png")
+    varied = ["--vary", f"{option}={values[0]},{values[1]}"]
+    assert cli("compare", photo, "mine/a.png", "--size", 64, "--brush", 2, *varied).code == 0
+    assert (seen.looks, len(seen.prepared)) == (1, prepared)
     assert seen.labels[3].startswith(f"meta --{option} {values[1]}")
     assert seen.labels[3].endswith(" s") == (prepared > 1)
-    alone = impasto.paint(photo, "mine/a.png", **{"size": 64, "brush": 6, option: values[1]})
+    alone = impasto.paint(photo, "mine/a.png", **{"size": 64, "brush": 2, option: values[1]})
     assert gap(seen.pictures[3], alone) == 0 < gap(seen.pictures[2], alone)
 
 
