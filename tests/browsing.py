@@ -20,18 +20,51 @@ def chromium():
 
 
 @contextmanager
-def opened(browser, url, prepare=lambda context: None, **settings):
+def visited(context, url):
     """A page that must raise no error and ask no other host for anything."""
-    with browser.new_context(**settings) as context:
-        problems, host = [], url.split("/")[2]
-        context.set_default_timeout(120_000)
-        context.on("weberror", lambda error: problems.append(error.error))
-        context.on("request", lambda request: host in request.url or problems.append(request.url))
-        prepare(context)
+    problems, host = [], url.split("/")[2]
+    context.set_default_timeout(120_000)
+    with (
+        _heard(context, "weberror", lambda error: problems.append(error.error)),
+        _heard(context, "request", lambda sent: host in sent.url or problems.append(sent.url)),
+    ):
         page = context.new_page()
         page.goto(url)
         yield page
-        assert not problems
+    assert not problems
+
+
+@contextmanager
+def opened(browser, url, prepare=lambda context: None, **settings):
+    """Such a page, in a window of its own."""
+    with browser.new_context(**settings) as context:
+        prepare(context)
+        with visited(context, url) as page:
+            yield page
+
+
+@contextmanager
+def _heard(context, event, listener):
+    context.on(event, listener)
+    try:
+        yield
+    finally:
+        context.remove_listener(event, listener)
+
+
+def rgba(locator):
+    """The levels of an image or a canvas. They travel as text, which is many times as quick."""
+    text = locator.evaluate(
+        """async (image) => {
+            await image.decode?.();
+            const width = image.naturalWidth ?? image.width;
+            const height = image.naturalHeight ?? image.height;
+            const pen = new OffscreenCanvas(width, height).getContext("2d");
+            pen.drawImage(image, 0, 0);
+            return pen.getImageData(0, 0, width, height).data.join();
+        }"""
+    )
+    return [*map(int, text.split(","))]
 
 
 def send_files(page, event, selector, files):

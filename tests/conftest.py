@@ -1,4 +1,10 @@
+import faulthandler
+import os
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from pkgutil import resolve_name
 
 import pytest
 import torch
@@ -7,10 +13,40 @@ from support import CHURCH, CPU, sample_photo
 
 import impasto
 from impasto.cli import main
-from impasto.weights.backbone import load_vgg
+from impasto.errors import WeightsError
+from impasto.networks.dino import tensor_shapes as dino_shapes
+from impasto.networks.vgg import tensor_shapes as vgg_shapes
+from impasto.progress import ignore
+from impasto.weights.backbone import DINO, load_vgg
+from impasto.weights.hub import fetched
 
 settings.register_profile("quick", max_examples=20, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+# Each core has a worker, so it and the processes that it starts keep to one thread.
+os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1")
+torch.set_num_threads(1)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """One file or test runs without workers."""
+    return 0 if len(config.args) == 1 and not os.path.isdir(config.args[0]) else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart():
+    """Downloads before the workers start, so that no test's time or output depends on the cache."""
+    with suppress(WeightsError):  # The tests that need them will say so.
+        fetched("vgg16", vgg_shapes("vgg16"), ignore)
+        fetched(DINO, dino_shapes(), ignore)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_exception_interact(node):
+    """A failure cancels both timeouts, but the test's fixtures have yet to be closed."""
+    if seconds := float(node.config.getini("faulthandler_timeout")):
+        faulthandler.dump_traceback_later(seconds, exit=True, file=sys.__stderr__)
 
 
 @dataclass
@@ -61,6 +97,14 @@ def style_file(painter, tmp_path_factory):
     path = tmp_path_factory.mktemp("style") / "church.safetensors"
     painter.network().save(path)
     return path
+
+
+@pytest.fixture
+def small_styles(monkeypatch):
+    """Training and tuning in this process take their paintings at a tenth of the usual area."""
+    for name in ("named_styles.at_style_size", "tune.at_style_size", "tune.generate"):
+        name = f"impasto.training.{name}"
+        monkeypatch.setattr(name, partial(resolve_name(name), area=96**2))
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_flatten, tree_map, tree_map_only
 
 DEVICE, _CPU = torch.device("xpu"), torch.device("cpu")
 # As on a real one, these take tensors from anywhere.
@@ -20,20 +19,27 @@ def _is_there(tensor):
     return getattr(tensor.untyped_storage(), "there", False)
 
 
-def _put(tensor, there):
-    tensor.untyped_storage().there = there
-    return tensor
+def _leaves(value):
+    """Several times as quick as torch's pytrees, which counts at every call of an operator."""
+    if isinstance(value, tuple | list):
+        return [leaf for item in value for leaf in _leaves(item)]
+    return [value]
+
+
+def _on_cpu(value):
+    return _CPU if isinstance(value, torch.device) else value
 
 
 class Elsewhere(TorchFunctionMode):
     def __torch_function__(self, function, types, arguments=(), named=None):
-        values = tree_flatten((arguments, named))[0]
+        named = named or {}
+        values = _leaves([*arguments, *named.values()])
         tensors = [value for value in values if isinstance(value, Tensor)]
         there = any(map(_is_there, tensors))
         if function == Tensor.device.__get__ and there:
             return DEVICE
         if function in _CROSSING:
-            return function(*arguments, **named or {})
+            return function(*arguments, **named)
         assert not (there and function is Tensor.numpy), "numpy needs a tensor on the CPU"
         moves = function in (Tensor.to, Tensor.cpu)
         if devices := [value for value in values if isinstance(value, torch.device)]:
@@ -43,12 +49,12 @@ class Elsewhere(TorchFunctionMode):
         elif there and not (function in _INDEXING and _is_there(tensors[0])):
             strays = [tensor for tensor in tensors if not _is_there(tensor) and tensor.ndim]
             assert not strays, f"{function.__name__} got a tensor on the CPU"
-        arguments, named = tree_map(
-            lambda value: _CPU if isinstance(value, torch.device) else value,
-            (arguments, named or {}),
-        )
+        arguments, named = map(_on_cpu, arguments), {k: _on_cpu(v) for k, v in named.items()}
         assert not (there and named.get("generator")), "the generator is the CPU's"
         result = function(*arguments, **named)
         if moves and there != _is_there(tensors[0]):
             result = result.clone()
-        return tree_map_only(Tensor, lambda found: _put(found, there), result)
+        for found in _leaves(result):
+            if isinstance(found, Tensor):
+                found.untyped_storage().there = there
+        return result

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,13 @@ def sample_photo(size=(61, 43), name="coffee"):
 def small(painting):
     """Which is seen and searched in a fraction of the time."""
     return ImageOps.contain(Image.open(painting), (110, 110))
+
+
+# Those as files. To paint with, where a test is not about the picture.
+_TINY = tempfile.TemporaryDirectory()
+TINY_CHURCH, TINY_CAFE = (Path(_TINY.name, f"{path.stem}.png") for path in (CHURCH, CAFE))
+small(CHURCH).save(TINY_CHURCH)
+small(CAFE).save(TINY_CAFE)
 
 
 def levels(picture):
@@ -68,9 +76,17 @@ def onnx_runtime():
     return onnxruntime
 
 
+@lru_cache(1)
+def _loaded(model):
+    settings = onnx_runtime().SessionOptions()
+    settings.intra_op_num_threads = 1
+    return onnx_runtime().InferenceSession(model, settings)
+
+
 def run_onnx(model, photo):
     pixels = np.asarray(photo, np.float32).transpose(2, 0, 1)[None] / 255
-    (painting,) = onnx_runtime().InferenceSession(model).run(None, {"photo": pixels})
+    model = model.read_bytes() if isinstance(model, Path) else model
+    (painting,) = _loaded(model).run(None, {"photo": pixels})
     return painting[0].transpose(1, 2, 0) * 255
 
 

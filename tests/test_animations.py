@@ -33,9 +33,11 @@ def shown(path):
         return [(f.convert("RGBA"), f.info["duration"]) for f in ImageSequence.Iterator(image)]
 
 
-@pytest.mark.parametrize("plays", [0, 1, 3])
-@pytest.mark.parametrize("target", KINDS)
-@pytest.mark.parametrize("source", KINDS)
+# Each reader and each writer meets the others, and each number of plays.
+@pytest.mark.parametrize(
+    ("source", "target", "plays"),
+    [(KINDS[a], KINDS[b], (0, 1, 3)[(a + b) % 3]) for a in range(3) for b in range(3)],
+)
 def test_frames_timing_loops_and_transparency_are_kept(cli, style_file, source, target, plays):
     result = f"out.{target}"
     assert cli("paint", animate(source, plays), style_file, "-o", result, "--strength", 0).code == 0

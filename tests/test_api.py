@@ -9,13 +9,16 @@ import sys
 import pytest
 import torch
 from PIL import Image
-from support import CAFE, CHURCH, gap, random, sample_photo
+from support import CAFE, CHURCH, TINY_CAFE, TINY_CHURCH, gap, random, sample_photo
 
 import impasto
+from impasto import losses
 from impasto.errors import OptionError, OutputError, PictureError
+from impasto.jobs.folder import Tally
 from impasto.losses import ContentLoss, StyleLoss
 from impasto.media.pictures.tensors import to_image, to_tensor
 from impasto.networks.vgg import STYLE_SHARES
+from impasto.style_network import StyleNetwork
 
 PROGRAM = """import impasto
 impasto.paint("a", "b", method="gatys", steps=3, brush=2.0)
@@ -33,12 +36,21 @@ count: int = impasto.paint_folder("a", "b", "c", bits=16, overwrite=True).painte
 impasto.paint_video("a", "b", bits=16)  # wrong
 print(impasto.export_onnx("b").suffix)
 """
+# Reading torch and the other libraries would take most of the time, and no call here names them.
+CHECKED = """[mypy]
+strict = True
+cache_dir = /dev/null
+follow_imports = skip
+[mypy-impasto.*,numpy.*,PIL.*]
+follow_imports = silent
+"""
 
 
 def test_mypy_finds_exactly_the_wrong_calls(tmp_path):
     (tmp_path / "user.py").write_text(PROGRAM)
-    command = [sys.executable, "-m", "mypy", "--no-pretty", tmp_path / "user.py"]
-    report = subprocess.run(command, capture_output=True, text=True).stdout
+    (tmp_path / "mypy.ini").write_text(CHECKED)
+    command = [sys.executable, "-m", "mypy", "--no-pretty", "user.py"]
+    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     wrong = {str(n) for n, line in enumerate(PROGRAM.splitlines(), 1) if line.endswith("wrong")}
     assert set(re.findall(r"user\.py:(\d+): error", report)) == wrong, report
 
@@ -49,10 +61,13 @@ def test_every_function_shows():
 
 def test_every_public_name_tells_its_signature():
     """As `help` and notebooks ask for it. Annotations are evaluated only then."""
-    names = [getattr(impasto, name) for name in impasto.__all__]
-    methods = [method for _, method in inspect.getmembers(impasto.Painter, inspect.isfunction)]
-    assert {"__init__", "__call__", "network"} <= {method.__name__ for method in methods}
-    for public in filter(callable, [*names, *methods]):
+    names = [getattr(module, name) for module in (impasto, losses) for name in module.__all__]
+    # The last two are not exported, but calls return them.
+    names = [*filter(callable, names), StyleNetwork, Tally]
+    members = [member for name in filter(inspect.isclass, names) for member in vars(name).values()]
+    methods = [*filter(inspect.isfunction, members)]
+    assert {"__init__", "__call__", "network", "forward", "save"} <= {m.__name__ for m in methods}
+    for public in (*names, *methods):
         # Python gives no signature for an exception that keeps the built-in constructor.
         assert inspect.signature(public.__init__ if public is impasto.ImpastoError else public)
 
@@ -125,12 +140,12 @@ def test_a_folder_takes_styles_that_are_not_files(painter, photo, tmp_path):
     (tmp_path / "in/bad.png").write_text("no")
 
     def run(style, name):
-        tally = impasto.paint_folder(tmp_path / "in", style, tmp_path / name)
+        tally = impasto.paint_folder(tmp_path / "in", style, tmp_path / name, patches=False)
         return tally.painted, tally.skipped, [type(error) for error in tally.errors]
 
-    assert run(io.BytesIO(CHURCH.read_bytes()), "one") == (1, 0, [PictureError])
-    assert run(Image.open(CHURCH), "one") == (0, 1, [PictureError])
-    assert run(Image.open(CAFE), "one") == (0, 0, [OutputError, PictureError])
+    assert run(io.BytesIO(TINY_CHURCH.read_bytes()), "one") == (1, 0, [PictureError])
+    assert run(Image.open(TINY_CHURCH), "one") == (0, 1, [PictureError])
+    assert run(Image.open(TINY_CAFE), "one") == (0, 0, [OutputError, PictureError])
     assert [run(painter.network(), "two")[:2] for _ in range(2)] == [(1, 0), (0, 1)]
 
 

@@ -9,7 +9,6 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 import features
 import quality
 import scoring
-from support import CHURCH
 
 
 def test_look_runs_from_the_nearest_painting_to_the_photo():
@@ -35,8 +34,8 @@ def test_pairs_and_ways():
     assert quality.options("method=swap,inverse=true,brush=1.5") == wanted
 
 
-def test_a_row_has_a_time_and_a_peak(photo):
+def test_a_row_has_a_time_and_a_peak(photo, style_file):
     case = features.Case("command", "plain", options={"patches": False})
-    row = features.row(case, [features.HERE.parent], photo, CHURCH, 1)
+    row = features.row(case, [features.HERE.parent], photo, style_file, 1)
     seconds, gigabytes = (float(cell.split()[0]) for cell in row.split("|")[4].split(","))
     assert (seconds > 0, 0.1 < gigabytes < 2) == (True, True)

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from PIL import Image
-from support import CHURCH, gap, wait_until
+from support import CHURCH, TINY_CHURCH, gap, wait_until
 
 from impasto import errors
 from impasto.cli.console import _Estimate
@@ -117,7 +117,7 @@ def test_ctrl_c_saves_the_picture_so_far_beside_the_output(photo, tmp_path):
     command = [
         "paint",
         photo,
-        CHURCH,
+        TINY_CHURCH,
         "-m",
         "gatys",
         "--steps",
@@ -181,13 +181,13 @@ def test_help_survives_a_stream_that_has_no_alpha():
     assert done.returncode == 0 and b"--content-weight" in done.stdout
 
 
-def test_the_library_leaves_its_host_alone():
+def test_the_library_leaves_its_host_alone(photo):
     program = f"""
 import os, warnings, torch, PIL.Image
 state = lambda: (dict(os.environ), PIL.Image.MAX_IMAGE_PIXELS, list(warnings.filters))
 before = state()
 import impasto
-impasto.paint({str(CHURCH)!r}, {str(CHURCH)!r}, size=32)
+impasto.paint({str(photo)!r}, {str(TINY_CHURCH)!r}, size=32)
 assert state() == before
 """
     clean = {name: value for name, value in os.environ.items() if not name.startswith("THP_")}

@@ -103,19 +103,21 @@ def test_the_stand_in_for_a_gpu_refuses_a_mixture():
 @pytest.mark.parametrize(
     "options",
     [
-        {"size": 700, "strength": 0.8},
+        {"size": 460, "strength": 0.8},
         {"method": "gatys", "steps": 1, "style_loss": "nearest", "keep_color": "sqrt"},
         {"size": "0.5x0.5in", "mask": "people", "style_mask": "people", "abstraction": 0},
     ],
     ids=["default", "gatys", "masks"],
 )
 def test_every_stage_keeps_to_its_device(monkeypatch, options):
-    photo, painting = sample_photo((60, 60), "astronaut"), small(PAINTINGS / "pere-tanguy.jpg")
+    photo, painting = sample_photo((40, 40), "astronaut"), small(PAINTINGS / "pere-tanguy.jpg")
+    # One blend is enough, and the default has it.
+    styles = [painting] if "method" in options else [painting, painting.rotate(5)]
     if "mask" in options:
-        photo, painting = photo.resize((160, 160)), sample_photo((160, 160), "astronaut")
+        photo, styles = sample_photo((80, 80), "astronaut"), [sample_photo((160, 160), "astronaut")]
     monkeypatch.setattr(context, "pick_device", lambda name: DEVICE)
     with Elsewhere():
-        result = impasto.paint(photo, [painting, painting.rotate(5)], **options)
+        result = impasto.paint(photo, styles, **options)
     monkeypatch.undo()
-    here = impasto.paint(photo, [painting, painting.rotate(5)], precision="float32", **options)
+    here = impasto.paint(photo, styles, precision="float32", **options)
     assert gap(result, here) < 1

@@ -1,11 +1,10 @@
 import re
 import runpy
-import shutil
 from pathlib import Path
 
 import pytest
 from PIL import Image
-from support import CAFE, CHURCH, onnx_runtime, sample_photo
+from support import CAFE, CHURCH, onnx_runtime, sample_photo, small
 
 import impasto
 
@@ -32,8 +31,8 @@ def test_the_references_examples_run(example, tmp_path, monkeypatch):
     sample_photo().save(
         "clip.mp4", "GIF", append_images=[sample_photo(name="rocket")], save_all=True
     )
-    shutil.copy(CHURCH, "wave.jpg")
-    shutil.copy(CAFE, "scream.jpg")
+    small(CHURCH).save("wave.jpg")
+    small(CAFE).save("scream.jpg")
     examples = re.findall(
         r"```python\n(.*?)```", (ROOT / "docs/reference.md").read_text("utf-8"), re.S
     )

@@ -40,7 +40,8 @@ def test_the_edge_loss_leaves_the_painting_as_it_is(model):
 
 @pytest.mark.parametrize("name", ["church-at-auvers", "pere-tanguy"])
 def test_the_shipped_network_paints_no_band_along_the_edges(monkeypatch, name):
-    painter, photo = impasto.prepare(PAINTINGS / f"{name}.jpg"), sample_photo().resize((384, 384))
+    painter = impasto.prepare(PAINTINGS / f"{name}.jpg", patches=False)
+    photo = sample_photo().resize((384, 384))
     usual = np.asarray(painter(photo), float)
     monkeypatch.setattr(tiling, "BORDER", 96)
     change = usual - np.asarray(painter(photo), float)

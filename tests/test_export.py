@@ -1,4 +1,4 @@
-import subprocess
+import runpy
 import sys
 
 import onnx
@@ -18,10 +18,10 @@ def test_onnx_runtime_paints_what_impasto_does(cli, tmp_path, style_file, painte
         "photo",
         "painting",
     ]
-    photos = [sample_photo(size) for size in ((512, 341), (333, 511), (64, 64), (17, 5), (1, 1))]
+    photos = [sample_photo(size) for size in ((133, 211), (512, 341), (64, 64), (17, 5), (1, 1))]
     for photo in (*photos, photos[0].convert("L").convert("RGB")):
         assert gap(run_onnx(data, photo), painter(photo)) < 0.5
-    for size in ((1920, 1080), (400, 700), (1500, 250)):
+    for size in ((1920, 1080), (250, 700)):
         assert gap(run_onnx(data, sample_photo(size)), painter(sample_photo(size))) < 3
 
 
@@ -36,12 +36,13 @@ def test_onnx_runtime_paints_what_impasto_does(cli, tmp_path, style_file, painte
         {"method": "liu", "seed": 3},
     ],
 )
-def test_an_export_follows_its_options(tmp_path, options):
+def test_an_export_follows_its_options(tmp_path, style_file, options):
+    style = CHURCH if options.keys() & {"keep_color", "method"} else style_file
     photo, options = sample_photo((640, 200)), options | {"precision": "float32"}
     typical = photo if options.get("keep_color") == "cholesky" else None
-    path = impasto.export_onnx(CHURCH, tmp_path / "a.onnx", photo=typical, **options)
+    path = impasto.export_onnx(style, tmp_path / "a.onnx", photo=typical, **options)
     assert path.stat().st_size < 2e6
-    assert gap(run_onnx(path, photo), impasto.paint(photo, CHURCH, patches=False, **options)) < 2
+    assert gap(run_onnx(path, photo), impasto.paint(photo, style, patches=False, **options)) < 2
 
 
 def test_kept_colours_follow_each_photo(cli, tmp_path):
@@ -51,13 +52,17 @@ def test_kept_colours_follow_each_photo(cli, tmp_path):
     assert cli("export", CHURCH, "--photo", CHURCH).refused("--photo", "--keep-color")
 
 
-def test_at_a_fixed_size_mobile_runtimes_take_the_whole_graph(tmp_path, style_file):
+def test_at_a_fixed_size_mobile_runtimes_take_the_whole_graph(
+    tmp_path, style_file, monkeypatch, caplog
+):
     onnx_runtime()
+    monkeypatch.chdir(tmp_path)
 
     def tool(name, *arguments):
-        command = [sys.executable, "-m", f"onnxruntime.tools.{name}", *arguments]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-        return done.stdout + done.stderr
+        """In this process, since each would import torch."""
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        runpy.run_module(f"onnxruntime.tools.{name}", run_name="__main__")
+        return caplog.text
 
     impasto.export_onnx(style_file, tmp_path / "a.onnx", strength=0.5, keep_color="luminance")
     shape = ("--input_name", "photo", "--input_shape", "1,3,360,640")

@@ -4,6 +4,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import imagecodecs
@@ -13,7 +14,7 @@ import pytest
 import torch
 from distributed import Client
 from PIL import Image
-from support import CAFE, CHURCH, gap, sample_photo, wait_until
+from support import TINY_CAFE, TINY_CHURCH, gap, sample_photo, wait_until
 
 import impasto
 from impasto.files import exclusive
@@ -46,11 +47,11 @@ def test_mirrors_encodes_once_and_skips_what_is_done(cli, folder, monkeypatch):
     monkeypatch.setattr(
         meta, "generate", lambda *arguments: calls.append(1) or generate(*arguments)
     )
-    assert "3 painted, 0 already done" in cli("paint", folder, CHURCH, "-o", "in/out").out
-    assert "0 painted, 3 already done" in cli("paint", folder, CHURCH, "-o", "in/out").out
+    assert "3 painted, 0 already done" in cli("paint", folder, TINY_CHURCH, "-o", "in/out").out
+    assert "0 painted, 3 already done" in cli("paint", folder, TINY_CHURCH, "-o", "in/out").out
     assert (results(folder / "out"), len(calls)) == (NAMES, 1)
-    assert gap(folder / "out/a.png", impasto.paint(folder / "a.png", CHURCH)) == 0
-    assert "3 painted" in cli("paint", folder, CHURCH, "-o", "in/other").out
+    assert gap(folder / "out/a.png", impasto.paint(folder / "a.png", TINY_CHURCH)) == 0
+    assert "3 painted" in cli("paint", folder, TINY_CHURCH, "--no-patches", "-o", "in/other").out
 
 
 def test_a_bad_picture_is_named_and_the_rest_go_on(cli, folder, style_file, tmp_path):
@@ -61,11 +62,12 @@ def test_a_bad_picture_is_named_and_the_rest_go_on(cli, folder, style_file, tmp_
 
 @pytest.mark.parametrize("change", ["style", "setting", "source", "result"])
 def test_a_result_made_another_way_is_a_conflict(cli, folder, tmp_path, change):
-    style, command = tmp_path / "style.jpg", ["paint", folder, "style.jpg", "-o", "out"]
-    style.write_bytes(CHURCH.read_bytes())
+    style = tmp_path / "style.png"
+    command = ["paint", folder, style.name, "--no-patches", "-o", "out"]
+    style.write_bytes(TINY_CHURCH.read_bytes())
     assert cli(*command).code == 0
     if change == "style":
-        style.write_bytes(CAFE.read_bytes())
+        style.write_bytes(TINY_CAFE.read_bytes())
     elif change == "setting":
         command += ["--strength", 0.5]
     else:
@@ -106,8 +108,8 @@ def start_scheduler(stack, folder):
 
 def test_a_cluster_loses_nothing_when_a_worker_is_killed(cli, tmp_path, style_file):
     (tmp_path / "in").mkdir()
-    for index in range(16):
-        sample_photo((500 + index, 400)).save(tmp_path / f"in/{index:02}.jpg")
+    for index in range(12):
+        sample_photo((300 + index, 240)).save(tmp_path / f"in/{index:02}.jpg")
     (tmp_path / "in/bad.png").write_text("no")
     with ExitStack() as stack:
         _, address = start_scheduler(stack, tmp_path)
@@ -117,23 +119,16 @@ def test_a_cluster_loses_nothing_when_a_worker_is_killed(cli, tmp_path, style_fi
         ]
         with Client(address) as client:
             client.wait_for_workers(2, 60)
-        job = start(
-            stack,
-            "impasto",
-            "paint",
-            "in",
-            style_file,
-            "-o",
-            "out",
-            "--cluster",
-            address,
-            stderr=subprocess.PIPE,
-        )
-        wait_until(lambda: list(tmp_path.glob("out/*.jpg")))
-        workers[0].kill()
-        assert len(list(tmp_path.glob("out/*.jpg"))) < 16
-        assert job.wait(120) == 1
-        assert "bad.png" in job.stderr.read()
+
+        def kill_one():
+            wait_until(lambda: list(tmp_path.glob("out/*.jpg")))
+            workers[0].kill()
+            return len(list(tmp_path.glob("out/*.jpg")))
+
+        done_by_then = stack.enter_context(ThreadPoolExecutor()).submit(kill_one)
+        outcome = cli("paint", "in", style_file, "-o", "out", "--cluster", address)
+        assert done_by_then.result() < 12
+        assert outcome.code == 1 and "bad.png" in outcome.err
     assert cli("paint", "in", style_file, "-o", "local").code == 1
     assert results(tmp_path / "out") == results(tmp_path / "local")
     assert (

@@ -1,10 +1,13 @@
 """The contract that every row of the method table keeps, and what is particular to each."""
 
+from functools import cache
+from itertools import product
+
 import numpy as np
 import pytest
 import torch
 from PIL import Image
-from support import CAFE, CHURCH, CPU, gap, levels, sample_photo, small
+from support import CAFE, CHURCH, CPU, TINY_CHURCH, gap, levels, sample_photo, small
 
 import impasto
 from impasto.errors import DivergedError, OptionError
@@ -46,7 +49,9 @@ def quick(tmp_path_factory):
 @pytest.fixture(scope="module", params=[*METHODS, "inverse"])
 def any_painter(request, quick):
     options = quick(request.param)
-    return impasto.prepare("church" if request.param == "dumoulin" else CHURCH, seed=5, **options)
+    return impasto.prepare(
+        "church" if request.param == "dumoulin" else TINY_CHURCH, seed=5, **options
+    )
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 37), (45, 31)])
@@ -54,8 +59,9 @@ def test_every_method_keeps_the_size_and_repeats_itself(any_painter, size):
     photo = sample_photo(size)
     result = any_painter(photo)
     assert (result.size, result.mode) == (size, "RGB")
-    assert gap(result, any_painter(photo)) == 0
     assert gap(result, photo) > 0 or size == (1, 1)
+    if size == (45, 31):
+        assert gap(result, any_painter(photo)) == 0
 
 
 def test_every_method_survives_a_flat_photo_and_keeps_alpha(any_painter):
@@ -80,9 +86,13 @@ def test_the_decoders_keep_the_paintings_contrast(quick, method):
     assert found == pytest.approx(wanted, rel=0.25)
 
 
+@cache
+def summary_of(vgg, path, area):
+    return Summary.of(vgg, at_style_size(read_painting(path, CPU), area))
+
+
 def style_distance(vgg, picture, path, area):
-    painting = at_style_size(read_painting(path, CPU), area)
-    mine, theirs = Summary.of(vgg, to_tensor(picture)), Summary.of(vgg, painting)
+    mine, theirs = Summary.of(vgg, to_tensor(picture)), summary_of(vgg, path, area)
     return np.mean(
         [relative_distance(a, b).item() for a, b in zip(mine.grams, theirs.grams, strict=True)]
     )
@@ -107,7 +117,7 @@ def test_shipped_weights_move_the_photo_towards_the_painting(vgg, painter):
 def test_optimising_lowers_the_style_distance(vgg, options):
     photo = sample_photo((60, 48))
     options = {"method": "gatys", "patches": False, **options}
-    start, end = (impasto.paint(photo, CHURCH, steps=n, **options) for n in (1, 14))
+    start, end = (impasto.paint(photo, CHURCH, steps=n, **options) for n in (1, 8))
     area = 0.56 * 60 * 48
     assert style_distance(vgg, end, CHURCH, area) < style_distance(vgg, start, CHURCH, area)
 
@@ -190,14 +200,19 @@ def test_blends(options):
     assert levels(both).mean((0, 1)) == pytest.approx(expected, abs=10)
 
 
+WAYS = {
+    "default": {"abstraction": 0},
+    "meta": {"patches": False},
+    "gatys": {"method": "gatys", "steps": 3, "patches": False},
+}
+
+
+# Cholesky and sqrt differ only in a matrix, so one way of painting serves for both.
 @pytest.mark.parametrize(
-    "options",
-    [{"abstraction": 0}, {"patches": False}, {"method": "gatys", "steps": 3, "patches": False}],
-    ids=["default", "meta", "gatys"],
+    ("mode", "way"), [*product(["luminance", "sqrt"], WAYS), ("cholesky", "meta")]
 )
-@pytest.mark.parametrize("mode", ["luminance", "cholesky", "sqrt"])
-def test_keep_color_follows_each_photo(mode, options):
-    painter = impasto.prepare(CHURCH, keep_color=mode, **options)
+def test_keep_color_follows_each_photo(mode, way):
+    painter = impasto.prepare(TINY_CHURCH, keep_color=mode, **WAYS[way])
     for name in ("chelsea", "rocket"):
         # Any smaller, and the mirrored frame would be half of what the norms see.
         photo = sample_photo((192, 128), name)

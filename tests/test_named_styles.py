@@ -12,10 +12,11 @@ from impasto.samples import PHOTOS, named_styles
 
 def test_a_name_is_its_painting_unless_a_file_has_it(cli, photo, tmp_path):
     (tmp_path / "cafe-terrace").mkdir()
-    assert cli("paint", photo, "cafe-terrace").out == "photo-cafe-terrace.png\n"
-    assert gap(tmp_path / "photo-cafe-terrace.png", impasto.paint(photo, CAFE)) == 0
+    cafe = impasto.paint(photo, CAFE, patches=False)
+    assert cli("paint", photo, "cafe-terrace", "--no-patches").out == "photo-cafe-terrace.png\n"
+    assert gap(tmp_path / "photo-cafe-terrace.png", cafe) == 0
     shutil.copy(CAFE, "harvest")
-    assert gap(impasto.paint(photo, "harvest"), impasto.paint(photo, CAFE)) == 0
+    assert gap(impasto.paint(photo, "harvest", patches=False), cafe) == 0
 
 
 def test_names_work_beyond_painting(cli, tmp_path):

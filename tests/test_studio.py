@@ -239,9 +239,9 @@ def test_a_job_only_rises_and_hears_only_its_own_notices():
 
 @pytest.mark.parametrize("colours", [None, "sqrt", "luminance"])
 def test_the_export_paints_like_the_preview_without_patches(workspace, work_of, colours):
-    work = work_of((300, 200), keep_color=colours, brush=1.6, strength=0.7)
+    work = work_of((180, 120), keep_color=colours, brush=1.6, strength=0.7)
     preview = picture(workspace.preview, work.model_copy(update={"patches": False}))
-    assert gap(run_onnx(workspace.onnx(work, ignore).data, sample_photo((300, 200))), preview) < 2
+    assert gap(run_onnx(workspace.onnx(work, ignore).data, sample_photo((180, 120))), preview) < 2
 
 
 def test_an_abandoned_upload_raises_nothing():

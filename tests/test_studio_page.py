@@ -1,30 +1,25 @@
 """The studio's page, in a real browser."""
 
 import shlex
+import threading
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
-from browsing import chromium, opened, send_files
+import uvicorn
+from browsing import chromium, opened, rgba, send_files, visited
 from PIL import Image
 from playwright.sync_api import expect
 from support import CAFE, CHURCH, gap, levels, sample_photo, serving, small
 
 import impasto
-
-STUDIO = ("-m", "impasto", "studio", "--port")
-PIXELS = """async (image) => {
-    await image.decode?.();
-    const width = image.naturalWidth ?? image.width;
-    const height = image.naturalHeight ?? image.height;
-    const pen = new OffscreenCanvas(width, height).getContext("2d");
-    pen.drawImage(image, 0, 0);
-    return [...pen.getImageData(0, 0, width, height).data];
-}"""
+from impasto.studio.app import create_app
+from impasto.studio.server import listen
 
 
 @pytest.fixture(scope="module")
 def url():
-    with serving(*STUDIO, 0) as address:
+    with serving("-m", "impasto", "studio", "--port", 0) as address:
         yield address
 
 
@@ -53,10 +48,25 @@ def begin(page, photo, painting):
     return page
 
 
+@pytest.fixture(scope="module")
+def window(browser):
+    """Shared, since a new one costs more than most tests. A blank tab keeps it open."""
+    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+        sparing(context)
+        yield context, context.new_cdp_session(context.new_page())
+
+
 @pytest.fixture
-def page(browser, url, photo, painting):
-    with opened(browser, url, sparing, permissions=["clipboard-read", "clipboard-write"]) as page:
-        yield begin(page, photo, painting)
+def page(window, url, photo, painting):
+    context, browser_tools = window
+    stored = {"origin": url.rstrip("/"), "storageTypes": "all"}
+    browser_tools.send("Storage.clearDataForOrigin", stored)
+    try:
+        with visited(context, url) as page:
+            yield begin(page, photo, painting)
+    finally:
+        for tab in context.pages[1:]:
+            tab.close()
 
 
 def finished(page, words=""):
@@ -68,7 +78,7 @@ def finished(page, words=""):
 
 
 def pixels(page, selector):
-    return [n for at, n in enumerate(page.locator(selector).evaluate(PIXELS)) if at % 4 < 3]
+    return [n for at, n in enumerate(rgba(page.locator(selector))) if at % 4 < 3]
 
 
 def flat(picture):
@@ -122,6 +132,7 @@ def pull(page, start, end):
 def test_the_controls_and_undo(page, photo, painting, tmp_path):
     first = finished(page)
     assert first == flat(impasto.paint(photo, painting))
+    held = hold(page, "**/api/jobs/preview")  # Only the last of these changes needs painting.
     small(CHURCH).save(church := tmp_path / "church.png")
     send_files(page, "drop", "#second summary", {"<img src=x onerror=alert(1)>.png": church})
     expect(page.locator("#second summary small")).to_have_text("<img src=x onerror=alert(1)>.png")
@@ -129,6 +140,7 @@ def test_the_controls_and_undo(page, photo, painting, tmp_path):
     for name in ("Strength", "Abstraction", "Likeness", "Stroke size", "Its share"):
         slide(page, name, "ArrowLeft")
     page.get_by_label("Colours").select_option("luminance")
+    release(page, held, "**/api/jobs/preview")
     press(page, "Another")
     unfold(page, "look", "second")  # Folding only folds.
     options = {"strength": 0.95, "abstraction": 0.45, "likeness": 0.75, "brush": 0.9, "seed": 1}
@@ -217,7 +229,7 @@ def test_a_named_mask_is_brushed_and_the_copied_command_repeats_it(page, photo, 
     expect(page.locator("#overlay")).to_have_attribute("height", "110")
     page.get_by_role("slider", name="Width of the brush").press("End")
     pull(page, (0.2, 0.2), (0.8, 0.7))
-    overlay = page.locator("#overlay").evaluate(PIXELS)[3::4]
+    overlay = rgba(page.locator("#overlay"))[3::4]
     press(page, "Done")
 
     for button in ("Save the mask", "Save the painting's part"):
@@ -463,8 +475,21 @@ def test_a_phone(browser, url, photo, painting, size):
         assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
 
 
+@contextmanager
+def served_here(port):
+    """In a thread, which has torch and the networks already."""
+    server = uvicorn.Server(uvicorn.Config(create_app("127.0.0.1", {}), log_config=None))
+    with listen("127.0.0.1", port) as listener:
+        (thread := threading.Thread(target=server.run, args=[[listener]], daemon=True)).start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        finally:
+            server.should_exit = server.force_exit = True
+            thread.join()
+
+
 def test_the_page_catches_up_with_a_server_that_comes_back(browser, photo, painting):
-    server = serving(*STUDIO, 0)
+    server = served_here(0)
     with opened(browser, url := server.__enter__(), sparing) as page:
         try:
             begin(page, photo, painting)
@@ -472,6 +497,6 @@ def test_the_page_catches_up_with_a_server_that_comes_back(browser, photo, paint
             server.__exit__(None, None, None)
         press(page, "Another")
         expect(page.get_by_role("alert")).to_contain_text("not answering")
-        with serving(*STUDIO, urlsplit(url).port):
+        with served_here(urlsplit(url).port):
             assert finished(page, "Finished") == flat(impasto.paint(photo, painting, seed=1))
         expect(page.get_by_role("alert")).to_be_hidden()

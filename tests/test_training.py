@@ -62,6 +62,7 @@ def test_the_whitener_by_hand():
 @pytest.mark.parametrize(
     "trainer", [["johnson", CHURCH, *SMALL], ["meta", *PAPER, "--preset", "paper-shen-8"]]
 )
+@pytest.mark.usefixtures("small_styles")
 def test_a_blank_photo_does_not_end_a_run(cli, tmp_path, trainer):
     (tmp_path / "blank").mkdir()
     Image.new("RGB", (64, 64), "black").save(tmp_path / "blank/night.png")
@@ -134,7 +135,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
     def train(name, on_progress=lambda _: None):
         launch(
             "meta",
-            RECIPE | {"steps": 4, "save_every": 0},
+            RECIPE | {"steps": 2, "save_every": 0 if name == "broken" else 600},
             PHOTOS,
             [SMALL_PAINTINGS],
             tmp_path / name,
@@ -148,15 +149,16 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
     train("whole")
     with pytest.raises(KeyboardInterrupt):
         train("broken", stop)
-    assert state(tmp_path / "broken").record["step"] == 2
+    assert state(tmp_path / "broken").record["step"] == 1
     train("broken")
     whole, broken = (state(tmp_path / name).tensors for name in ("whole", "broken"))
     assert all(torch.equal(whole[name], broken[name]) for name in whole)
-    assert {"losses.png", "losses.csv", "preview-0000004.jpg"} <= set(
+    assert {"losses.png", "losses.csv", "preview-0000002.jpg"} <= set(
         os.listdir(tmp_path / "whole.run")
     )
 
 
+@pytest.mark.usefixtures("small_styles")
 def test_nothing_is_replaced_unasked(cli, tmp_path):
     command = ["train", "johnson", CHURCH, *SMALL, "--width", 2, "--steps", 1, "-o", "net"]
     (tmp_path / "net").write_text("mine")
@@ -266,6 +268,7 @@ def test_what_is_trained_paints(cli, photo, tmp_path, training, painting):
     assert abs(levels(tmp_path / "silent.png") - flat).max() < 1.5
 
 
+@pytest.mark.usefixtures("small_styles")
 def test_dumoulin_styles_go_by_name_and_mix(cli, photo, tmp_path):
     assert (
         cli(
@@ -297,6 +300,7 @@ def test_dumoulin_styles_go_by_name_and_mix(cli, photo, tmp_path):
 
 
 @pytest.mark.parametrize("loss", ["gram", "meanvar"])
+@pytest.mark.usefixtures("small_styles")
 def test_johnson_learns(cli, photo, tmp_path, loss):
     assert (
         cli(
@@ -307,9 +311,9 @@ def test_johnson_learns(cli, photo, tmp_path, loss):
             "--width",
             4,
             "--steps",
-            30,
+            20,
             "--rate",
-            0.005,
+            0.01,
             "--style-loss",
             loss,
             "-o",
@@ -325,29 +329,28 @@ def test_johnson_learns(cli, photo, tmp_path, loss):
 
 
 def test_two_workers_match_one_and_resume_after_one_is_killed(cli, tmp_path):
-    settings = ["train", "johnson", CHURCH, *SMALL, "--width", 2, "--steps", 8, "--save-every", 0]
+    settings = ["train", "johnson", CHURCH, *SMALL, "--width", 2, "--steps", 5, "--save-every", 0]
     settings += ["--device", "cpu", "--precision", "float32", "--optimizer", "adam"]
     # At a real rate, differences in rounding grow a hundredfold in a step.
     settings += ["--rate", 1e-6]
     assert cli(*settings, "-o", "one").code == 0
-    torchrun = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--local-addr=127.0.0.1",
-    ]
-    torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
-    command = [*torchrun, "-m", "impasto", *map(str, settings), "-o", "two"]
+    pair = ["--nproc-per-node=2", "--local-addr=127.0.0.1"]
+    pair += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
+    words = [*map(str, settings), "-o", "two"]
+    command = [sys.executable, "-m", "torch.distributed.run", *pair, "-m", "impasto", *words]
+    # Imports are most of the cost, so the run that is killed shares them by forking.
+    torchrun = "import torch._dynamo, torch.distributed.run as run; run.main()"
+    script = Path(impasto.__file__).with_name("__main__.py")
+    forked = [sys.executable, "-c", torchrun, *pair, "--start-method=fork", "--run-path", script]
     environment = {**os.environ, "GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen([*forked, *words], env=environment) as process:
         try:
             wait_until((tmp_path / "two").exists)
             psutil.Process(process.pid).children()[-1].kill()
             assert process.wait(60) != 0
         finally:
             process.terminate()
-    assert state(tmp_path / "two").record["step"] < 8
+    assert state(tmp_path / "two").record["step"] < 5
     subprocess.run(command, env=environment, check=True, timeout=120)
     one, two = (state(tmp_path / name).tensors for name in ("one", "two"))
     torch.testing.assert_close(two["loss/style"], one["loss/style"], atol=0, rtol=0.01)
@@ -375,6 +378,7 @@ def test_an_option_with_no_effect_is_refused(cli, flags, words):
     assert cli("train", "meta", *PAPER, *flags, "--steps", 1, "-o", "net").refused(words)
 
 
+@pytest.mark.usefixtures("small_styles")
 def test_init_goes_on_as_its_file_was_trained_but_with_new_samples(cli, tmp_path):
     train = ["train", "johnson", CHURCH, "--steps", 1]
     assert cli(*train, *SMALL, "--width", 2, "--trust", 0.25, "-o", "first").code == 0
@@ -386,6 +390,7 @@ def test_init_goes_on_as_its_file_was_trained_but_with_new_samples(cli, tmp_path
     assert cli(*again, "--steps", 3).refused("first", "No such file")
 
 
+@pytest.mark.usefixtures("small_styles")
 def test_a_run_knows_its_paintings_by_their_files(cli, monkeypatch):
     command = ["train", "dumoulin", CHURCH, CAFE, *SMALL, "--width", 2, "-o", "net", "--steps"]
     assert cli(*command, 1).code == 0

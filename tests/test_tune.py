@@ -24,7 +24,7 @@ def checkpoint(output):
 
 
 @pytest.fixture
-def make_task():
+def make_task(small_styles):
     def make(**changes):
         recipe = parse_recipe("tune", {"crop": 48, "patch": 24} | changes)
         photos = PictureSet(PHOTOS, sorted(PHOTOS.iterdir()), CPU)
@@ -84,6 +84,7 @@ def test_trust_is_the_share_of_earlier_crops_in_the_style_loss(make_task, trust,
     assert (fresh(range(2, 4))["style"] != used(range(2, 4))["style"]) == remembers
 
 
+@pytest.mark.usefixtures("small_styles")
 def test_a_resumed_tuning_equals_an_unbroken_one(tmp_path):
     def tune(name, on_progress=lambda _: None):
         given = {"crop": 48, "patch": 24, "device": "cpu", "steps": 2, "save_every": 0}
@@ -99,6 +100,7 @@ def test_a_resumed_tuning_equals_an_unbroken_one(tmp_path):
     torch.testing.assert_close(tune("broken"), tune("whole"), atol=0, rtol=0)
 
 
+@pytest.mark.usefixtures("small_styles")
 def test_a_run_among_its_photos_resumes_and_records_no_path(cli, photo, tmp_path):
     shutil.copy(shipped("meta"), tmp_path / "private.safetensors")
     command = [*COMMAND, "--photos", ".", "--model", tmp_path / "private.safetensors", "--steps"]
@@ -107,6 +109,7 @@ def test_a_run_among_its_photos_resumes_and_records_no_path(cli, photo, tmp_path
     assert b"private" not in (tmp_path / "tuned").read_bytes()
 
 
+@pytest.mark.usefixtures("small_styles")
 def test_a_run_replaces_neither_a_photo_nor_a_strangers_log(cli, photo, tmp_path):
     command = [*COMMAND, "--steps", 1, "--overwrite"]
     assert cli(*command, "--photos", ".", "-o", "photo.png").refused("photo.png", "input")

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from av.stream import Disposition
 from PIL import Image
-from support import gap, levels, sample_photo
+from support import TINY_CAFE, gap, levels, sample_photo
 
 import impasto
 from impasto.errors import OutOfMemoryError, OutputError, PictureError
@@ -481,14 +481,14 @@ def test_start_and_end_cut_the_picture_and_the_sound(cli, tmp_path, counting, st
 
 
 def test_one_frame_is_painted_as_the_video_would(cli, tmp_path):
-    frames = [sample_photo((200, 150), name) for name in ("rocket", "coffee", "chelsea")]
+    frames = [sample_photo((64, 48), name) for name in ("rocket", "coffee", "chelsea")]
     clip = write(tmp_path / "a.mp4", frames, rate=1)
     for name in ("one.png", "all.apng"):
-        assert cli("paint", clip, "harvest", "--start", 1.5, "-o", name).code == 0
+        assert cli("paint", clip, TINY_CAFE, "--start", 1.5, "-o", name).code == 0
     one, video = Image.open(tmp_path / "one.png"), Image.open(tmp_path / "all.apng")
     assert (one.n_frames, video.n_frames) == (1, 2)
     assert gap(one, video.convert("RGB")) == 0
-    assert gap(one, impasto.paint(pictures(clip)[1], "harvest")) == 0
+    assert gap(one, impasto.paint(pictures(clip)[1], TINY_CAFE)) == 0
 
 
 @pytest.mark.parametrize(

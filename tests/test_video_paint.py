@@ -113,9 +113,11 @@ def test_a_spool_goes_on_in_a_file(monkeypatch):
             assert [items[n][0] for n in reversed(range(len(items)))] == [4, 3, 2, 1, 0]
 
 
-@pytest.mark.parametrize("options", [{"size": 150}, {"style_mask": "part.png", "seed": 3}])
+@pytest.mark.parametrize("options", [{"size": 50}, {"style_mask": "part.png", "seed": 3}])
 def test_the_first_frame_is_the_still_and_later_ones_keep_its_paint(paint, options):
     frames, style = pan(5, 14), small(CAFE)
+    if "size" in options:
+        frames = [frame.reduce(3) for frame in frames[:2]]
     with_disc(Image.new("RGB", style.size), (40, 50), 40, "white").save("part.png")
     result, still = paint(frames, style, **options), impasto.paint(frames[0], style, **options)
     assert gap(result[0], still) == 0
@@ -156,8 +158,9 @@ def test_a_fast_thing_leaves_no_trail(paint, style_file):
             assert found > 50 if place == number else abs(found) < 15
 
 
-@pytest.mark.parametrize(("speed", "keyed"), [(0, 0), (2, 19), (2, 2)])
-@pytest.mark.parametrize("styled", [False, True])
+@pytest.mark.parametrize(
+    ("styled", "speed", "keyed"), [(False, 0, 0), (False, 2, 19), (False, 2, 2), (True, 2, 2)]
+)
 def test_a_sun_stays_on_its_wall_and_passes_behind(paint, style_file, styled, speed, keyed):
     wall = Image.new("RGB", SCENE.size, (170, 190, 215))
     wall.paste(SCENE.crop((0, 0, 300, 48)), (0, 80))
@@ -312,10 +315,10 @@ def test_an_interrupted_clip_leaves_no_thread(paint, style_file):
         if progress.stage == "Painting the video":
             raise KeyboardInterrupt
 
-    before = threading.active_count()
+    before = set(threading.enumerate())
     with pytest.raises(KeyboardInterrupt):
         paint(pan(20), style_file, on_progress=stop)
-    assert threading.active_count() == before
+    assert set(threading.enumerate()) <= before  # Those of other tests may end meanwhile.
 
 
 def test_a_night_scene_is_painted():

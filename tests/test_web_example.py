@@ -5,14 +5,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from browsing import chromium, opened, send_file
+from browsing import chromium, opened, rgba, send_file
 from playwright.sync_api import expect
 from support import gap, levels, sample_photo, serving
 
 EXAMPLE = Path(__file__).parents[1] / "examples/web"
 FAKE_CAMERA = ("--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream")
 EMULATED_GPU = ("--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader")
-PIXELS = "(c) => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data]"
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +50,7 @@ def test_the_camera_is_painted_and_nothing_is_sent(launch, url):
         page.context.on("request", lambda request: methods.add(request.method))
         expect(page.locator("#status")).to_contain_text("by WebAssembly")
         expect(page.locator("#status")).to_contain_text("frames a second")
-        assert levels(page.locator("canvas").evaluate(PIXELS)).reshape(-1, 4)[:, 0].std() > 20
+        assert levels(rgba(page.locator("canvas"))).reshape(-1, 4)[:, 0].std() > 20
         assert methods == {"GET"}
 
 
@@ -63,5 +62,5 @@ def test_without_a_camera_a_dropped_photo_is_painted(launch, url, photo, painter
         expect(page.get_by_role("alert")).to_contain_text("notes.png is not a picture")
         send_file(page, "drop", "h1", photo, "cup.png")
         expect(page.locator("#status")).to_have_text(f"cup.png, 61 × 43 by {name}")
-        painted = levels(page.locator("canvas").evaluate(PIXELS)).reshape(43, 61, 4)[..., :3]
+        painted = levels(rgba(page.locator("canvas"))).reshape(43, 61, 4)[..., :3]
         assert gap(painted, painter(sample_photo())) < 1

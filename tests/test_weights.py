@@ -5,7 +5,7 @@ import sys
 import pytest
 import torch
 from safetensors.torch import load_file, save, save_file
-from support import CHURCH
+from support import CHURCH, TINY_CHURCH
 
 from impasto.files import Output
 from impasto.networks.vgg import tensor_shapes
@@ -52,7 +52,7 @@ def test_unusable_model_files(cli, photo, tmp_path, spoil, words):
     path = tmp_path / "model.safetensors"
     path.write_bytes(shipped("meta").read_bytes())
     spoil(path)
-    assert cli("paint", photo, CHURCH, "--model", path).refused(path.name, words)
+    assert cli("paint", photo, TINY_CHURCH, "--model", path).refused(path.name, words)
 
 
 def test_a_model_that_is_no_file(cli, photo, tmp_path):
@@ -89,7 +89,7 @@ def test_a_file_is_not_left_mapped_and_may_have_any_name(tmp_path):
 
 def test_a_local_vgg19_serves_gatys_but_not_meta(cli, photo, tmp_path, vgg19_bytes, style_file):
     (tmp_path / "mine.safetensors").write_bytes(vgg19_bytes)
-    paint = ["paint", photo, CHURCH, "--backbone"]
+    paint = ["paint", photo, TINY_CHURCH, "--backbone"]
     assert (
         cli(
             *paint, "mine.safetensors", "-m", "gatys", "--steps", 1, "--style-layers", "relu3_4"
