@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 import pytest
 import torch
 from hypothesis import settings
-from support import CHURCH, CPU, sample_photo
+from support import CHURCH, CPU, sample_photo, serving
 
 import impasto
 from impasto.cli import main
@@ -97,6 +97,13 @@ def style_file(painter, tmp_path_factory):
     path = tmp_path_factory.mktemp("style") / "church.safetensors"
     painter.network().save(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def url():
+    """That of a running studio."""
+    with serving("-m", "impasto", "studio", "--port", 0) as address:
+        yield address
 
 
 @pytest.fixture

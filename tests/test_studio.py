@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from PIL import Image
-from support import CAFE, CHURCH, gap, run_onnx, sample_photo, serving, small
+from support import CAFE, CHURCH, gap, run_onnx, sample_photo, small
 
 from impasto.options.painting import HardwareOptions
 from impasto.progress import Progress, ignore
@@ -23,12 +23,6 @@ from impasto.studio.lanes import BusyError, File, Job, Lane
 from impasto.studio.selecting import SelectionError
 from impasto.studio.work import Work
 from impasto.studio.workspace import Workspace
-
-
-@pytest.fixture(scope="module")
-def url():
-    with serving("-m", "impasto", "studio", "--port", 0) as address:
-        yield address
 
 
 def ask(url, method, path, body=None, headers=None):

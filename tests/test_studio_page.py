@@ -10,17 +10,11 @@ import uvicorn
 from browsing import chromium, opened, rgba, send_files, visited
 from PIL import Image
 from playwright.sync_api import expect
-from support import CAFE, CHURCH, gap, levels, sample_photo, serving, small
+from support import CAFE, CHURCH, gap, levels, sample_photo, small
 
 import impasto
 from impasto.studio.app import create_app
 from impasto.studio.server import listen
-
-
-@pytest.fixture(scope="module")
-def url():
-    with serving("-m", "impasto", "studio", "--port", 0) as address:
-        yield address
 
 
 @pytest.fixture(scope="module")
@@ -450,9 +444,8 @@ def test_work_is_found_again_and_copies_are_apart(page, url):
     assert not any(s["records"] for o in stored for d in o["indexedDB"] for s in d["stores"])
 
 
-@pytest.mark.parametrize("size", [(390, 660), (740, 360)])
-def test_a_phone(browser, url, photo, painting, size):
-    screen = {"viewport": {"width": size[0], "height": size[1]}, "has_touch": True}
+def test_a_phone(browser, url, photo, painting):
+    screen = {"viewport": {"width": 390, "height": 660}, "has_touch": True}
     with opened(browser, url, sparing, **screen) as page:
         begin(page, photo, painting)
         downloads, button = [], page.get_by_role("button", name="Download")
@@ -464,15 +457,19 @@ def test_a_phone(browser, url, photo, painting, size):
         assert len(downloads) == 2
 
         page.locator("#where summary").tap()
-        page.locator("#where [data-tool=brush]").tap()
-        page.locator("#overlay").tap()
-        page.locator("#done").tap()
-        expect(page.locator("#where summary small")).to_have_text("Brushed")
-        page.locator("#feather").scroll_into_view_if_needed()
-        for part in ("#frame", "#feather", "#download", "#undo"):
-            expect(page.locator(part)).to_be_in_viewport(ratio=0.95)
-        assert page.locator("#panel").bounding_box()["height"] > 250
-        assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
+        for width, height in ((390, 660), (740, 360)):
+            page.set_viewport_size({"width": width, "height": height})
+            page.locator("#where [data-tool=brush]").tap()
+            page.locator("#overlay").tap()
+            page.locator("#done").tap()
+            expect(page.locator("#where summary small")).to_have_text("Brushed")
+            page.locator("#feather").scroll_into_view_if_needed()
+            for part in ("#frame", "#feather", "#download", "#undo"):
+                expect(page.locator(part)).to_be_in_viewport(ratio=0.95)
+            assert page.locator("#panel").bounding_box()["height"] > 250
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            page.locator("#undo").tap()
+            expect(page.locator("#where summary small")).not_to_have_text("Brushed")
 
 
 @contextmanager
