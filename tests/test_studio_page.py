@@ -31,8 +31,13 @@ def painting(tmp_path):
 
 def sparing(context):
     """The first screen's large photo and the thumbnails are left waiting, and so cost nothing."""
-    for costly in ("pictures/lake", "thumbnail"):
-        context.route(f"**/api/{costly}", lambda route: None)
+    # In the page, since with a route every request would pass through Playwright.
+    context.add_init_script("""{
+        window.spared = ["api/pictures/lake", "api/thumbnail"];
+        const real = fetch;
+        window.fetch = (path, ...more) =>
+            spared.includes(path) ? new Promise(() => {}) : real(path, ...more);
+    }""")
 
 
 def begin(page, photo, painting):
@@ -166,6 +171,7 @@ def test_a_drag_is_one_step_to_undo(page):
 def test_thumbnails_show_the_photo_and_give_way_to_the_picture(page):
     url = page.url
     page.goto("about:blank")  # So that every request is the new page's, and is held.
+    page.add_init_script("addEventListener('DOMContentLoaded', () => spared.pop())")
     held = hold(page, "**/api/thumbnail")
     with page.expect_request("**/api/thumbnail"):
         page.goto(url)
