@@ -78,7 +78,9 @@ if __name__ == "__main__":
         step = neural_style(arguments.peers, folder)
         paint = [*IMPASTO, "paint", PHOTO, PAINTING, "-m", "gatys", "--size", 512]
         ours = run([*paint, "--device", "cpu", "-o", folder / "ours.png"])
-        work = ours.seconds - run([sys.executable, "-c", "import impasto.painting.pipeline"]).seconds
+        work = (
+            ours.seconds - run([sys.executable, "-c", "import impasto.painting.pipeline"]).seconds
+        )
         print(
             f"impasto, whole command: {ours}; after imports {work:.1f} s, "
             f"the time of {work / step:.1f} neural-style steps",

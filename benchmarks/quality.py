@@ -18,8 +18,7 @@ import impasto
 from impasto.media.pictures.folders import find_pictures
 from impasto.media.pictures.read import read_picture
 from impasto.media.pictures.sheets import draw_sheet, with_inset
-from impasto.ops.resample import resize, size_of
-from impasto.painting.default.scene import Scene
+from impasto.painting.default.aim import Aim
 from impasto.samples import PAINTINGS, PHOTOS
 
 WAYS = (
@@ -48,10 +47,10 @@ def options(way):
 
 
 def paint(photo, style, network=True, **options):
-    def bare(scene, marks, likeness):
-        return resize(scene.colours(likeness), size_of(marks))
+    def bare(aim, painted):
+        return aim.colours
 
-    with patch.object(Scene, "underpainting", Scene.underpainting if network else bare):
+    with patch.object(Aim, "underpainting", Aim.underpainting if network else bare):
         return impasto.paint(photo, style, **options)
 
 

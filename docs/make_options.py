@@ -27,7 +27,7 @@ def page():
     trainers = {
         f"train {name}": command for name, command in commands.pop("train").commands.items()
     }
-    commands["train probes"] = trainers.pop("train probes")
+    commands |= {name: trainers.pop(name) for name in ("train probes", "train thin")}
     trainers["tune"] = commands.pop("tune")
     shared = [
         row for row in rows(trainers["tune"]) if all(row in rows(c) for c in trainers.values())
@@ -43,7 +43,9 @@ def page():
             left_out, more = painting, " It also takes `paint`'s options for sizes and methods."
         lines = [row for row in rows(command) if row not in left_out]
         parts.append(section(name, f"`{usage}`\n\n{command.help}{more}", lines))
-    parts.append(section("All training", "For `tune`, and `train` of all but the probes.", shared))
+    parts.append(
+        section("All training", "For `tune`, and `train` but for `probes` and `thin`.", shared)
+    )
     return "\n".join(parts)
 
 

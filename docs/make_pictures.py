@@ -15,7 +15,9 @@ from impasto.jobs.spec import JobSpec
 from impasto.media.pictures.sheets import draw_sheet
 from impasto.media.pictures.tensors import to_image
 from impasto.methods.renderer import composed
+from impasto.ops.colour import luminance
 from impasto.options.painting import parse_options
+from impasto.painting.default.aim import Aim
 from impasto.progress import ignore
 from impasto.samples import EXAMPLES, PHOTOS
 
@@ -40,15 +42,14 @@ def stages():
 
     with pipeline.runtime.working():
         (painter,) = pipeline.painters(photo)
-        scene = painter.scene(photo)
-        marks = composed(painter.underpainter, photo.to_sketch, photo.options["seed"], note)
-        under = scene.underpainting(marks, photo.options["likeness"])
+        aim = Aim.of(painter.scene(photo), luminance(photo.to_sketch), photo.options["likeness"])
+        marks = composed(painter.underpainter, aim.colours, photo.options["seed"], note)
         painter.sketch(photo, note)
         steps = {
             "The photo": photo.to_sketch,
-            "1. Seen: each part in its paint's colours": scene.tinted,
+            "1. Seen: each part in its paint's colours": aim.colours,
             "2. The network's picture": marks,
-            "The two together: the underpainting": under,
+            "The two together: the underpainting": aim.underpainting(marks),
             "3. Redrawn": latest["Redrawing"],
         }
     cells = [(label, to_image(picture)) for label, picture in steps.items()]

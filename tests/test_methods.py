@@ -21,7 +21,6 @@ from impasto.networks.summary import Summary
 from impasto.networks.transformation import Learned, layers
 from impasto.ops.gentle import fit_tint, gentler
 from impasto.options.painting import METHODS, OPTIMISING
-from impasto.painting.default.redraw import LAYERS
 from impasto.scans import read_painting
 from impasto.weights.file import read_weights, write_weights
 from impasto.weights.networks import shipped, store_named_styles
@@ -124,7 +123,12 @@ def test_optimising_lowers_the_style_distance(vgg, options):
 
 def test_optimising_lowers_the_nearest_neighbour_loss():
     options = {"method": "gatys", "patches": False, "style_loss": "nearest"}
-    loss = StyleLoss(CHURCH, style_loss="nearest", style_layers=LAYERS, style_scale=0.75)
+    loss = StyleLoss(
+        CHURCH,
+        style_loss="nearest",
+        style_layers=("relu1_2", "relu2_2", "relu3_1", "relu3_2"),
+        style_scale=0.75,
+    )
     start, end = (impasto.paint(sample_photo(), CHURCH, steps=n, **options) for n in (1, 14))
     assert loss(to_tensor(end)) < 0.9 * loss(to_tensor(start))
 

@@ -19,7 +19,7 @@ from impasto.ops.colour import (
 from impasto.ops.histograms import channel_quantiles, match_histograms
 from impasto.ops.noise import noise_at, noise_tables
 from impasto.ops.pyramid import base_size, finer_sizes
-from impasto.ops.resample import blur, enlarged_rows, halve, resize
+from impasto.ops.resample import blur, halve, resize
 from impasto.ops.statistics import channel_mean, gram, moments
 from impasto.ops.tiles import spans
 
@@ -194,11 +194,9 @@ def test_a_bank_of_large_patches_is_bounded(monkeypatch):
 
 
 @given(st.integers(1, 9), st.integers(1, 9))
-def test_halving_and_enlarging_are_torchs(height, width):
+def test_halving_is_torchs(height, width):
     pictures = random(2, 3, height, width)
     assert_close(halve(pictures), F.avg_pool2d(pictures, 2, ceil_mode=True))
-    whole = F.interpolate(pictures, scale_factor=4, mode="bilinear")
-    assert_close(enlarged_rows(pictures, 4, slice(1, 4 * height)), whole[:, :, 1:])
 
 
 @given(st.integers(0, 99), st.sampled_from([1e-7, 4e-4]), st.integers(1, 3))

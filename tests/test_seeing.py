@@ -12,18 +12,21 @@ from torch.testing import assert_close
 
 import impasto
 from impasto.errors import WeightsError
-from impasto.losses.nearest import Bank, Steering
+from impasto.losses.distances import total_variation
+from impasto.losses.nearest import Bank, cosines
 from impasto.losses.terms import nearest_in
 from impasto.media.pictures.tensors import to_tensor
 from impasto.networks.dino import tensor_shapes
 from impasto.ops.filters import gaussian
 from impasto.ops.guided import guided
 from impasto.ops.lab import from_lab, to_lab
-from impasto.ops.nearest import best_matches, drawn, principal_axes, soft_nearest
+from impasto.ops.nearest import best_matches, principal_axes, sampled, soft_nearest
 from impasto.ops.pyramid import doublings, sketch_size
+from impasto.ops.statistics import as_rows
 from impasto.ops.transport import transported
 from impasto.optimiser.loop import Schedule, optimise
-from impasto.painting.default.redraw import passes_for
+from impasto.options.painting import parse_options
+from impasto.painting.default.passes import passes_for
 from impasto.progress import ignore
 from impasto.scans import Scan
 from impasto.weights.backbone import DINO, load_dino
@@ -62,7 +65,7 @@ def test_best_and_soft_matches_against_brute_force(rows, count):
 
 
 def test_draws_follow_the_weights_and_axes_span_the_rows():
-    counts = drawn(torch.tensor([0.0, 3, 0, 1]), 400).bincount()
+    counts = sampled(torch.tensor([0.0, 3, 0, 1]), 400).bincount()
     assert counts.tolist() == pytest.approx([0, 300, 0, 100], abs=2)
     rows = (random(200, 3) - 0.5) @ random(3, 20, seed=1)
     axes = principal_axes(rows, 4)
@@ -81,8 +84,20 @@ def test_the_nearest_loss_by_hand():
     features = torch.tensor([[3.0, 0, 0], [0, 4, 3], [0, 0, 2]]).T[None, :, None]
     assert nearest_in(bank, "relu3_1", 2.0)(features) == pytest.approx(2 * 0.2 / 3, abs=1e-5)
     # Steered, all take the last row.
-    steering = Steering(torch.ones(1, 1, 1, 3), torch.tensor([[0.0], [0], [9]]))
-    assert nearest_in(bank, "relu3_1", 1.0, steering)(features) == pytest.approx(1.4 / 3, abs=1e-5)
+    steering = torch.ones(3, 1), torch.tensor([[0.0], [0], [9]])
+    assert bank.nearest(as_rows(features), steering).tolist() == [[0, 0, 1]] * 3
+
+
+def test_the_gradient_of_cosines_is_autograds():
+    rows, targets = (random(7, 5, seed=n).double() - 0.5 for n in (0, 1))
+    assert_close(cosines(rows, targets), (F.normalize(rows) * targets).sum(1), atol=1e-4, rtol=0)
+    assert torch.autograd.gradcheck(lambda x: cosines(x, targets), rows.requires_grad_())
+
+
+def test_total_variation_by_hand():
+    edge, ramp = (torch.tensor(x).view(1, 1, 1, 3) for x in ([0.0, 0, 1], [0.0, 0.5, 1]))
+    assert total_variation(edge) == pytest.approx((0.02 + 1.0002) / 3)
+    assert total_variation(ramp) == pytest.approx(2 * 0.5004 / 3, rel=1e-4)
 
 
 def test_a_local_step_is_short_where_the_loss_is_steep():
@@ -102,8 +117,16 @@ def ignore_step(step, picture):
 
 
 def test_abstraction_sets_the_passes():
-    steps = [{p.zoom: p.schedule.steps for p in passes_for(x)} for x in (0, 0.5, 1)]
-    assert steps == [{}, {0.25: 4, 0.5: 3}, {0.125: 6, 0.25: 10, 0.5: 6}]
+    def steps(fine=False, **options):
+        chosen = parse_options({"method": "gatys" if fine else "meta", **options})
+        return {one.zoom: one.schedule.steps for one in passes_for(chosen, fine)}
+
+    assert [steps(abstraction=x) for x in (0, 0.5, 1)] == [
+        {1: 18},
+        {0.25: 3, 0.5: 10, 1: 18},
+        {0.25: 12, 0.5: 20, 1: 18},
+    ]
+    assert steps(fine=True, steps=8, scales=2) == {1: 6, 2: 2}
 
 
 def test_the_sizes_of_a_sketch_and_of_its_doublings():

@@ -15,6 +15,7 @@ from impasto.options.training import (
     ProbeOptions,
     Recipe,
     RunOptions,
+    ThinOptions,
     parse_run,
 )
 from impasto.samples import find_style
@@ -78,9 +79,24 @@ def probes(paintings: Path, photos: Path, output: Path, **values: object) -> Non
     say_path(output)
 
 
+@click.command()
+@click.option("--paintings", type=declare.PATH, required=True, metavar="DIR", help="To learn from.")
+@click.option("--photos", type=declare.PATH, required=True, metavar="DIR", help="To learn from.")
+@declare.output("The weights file to write.", "FILE", required=True)
+@declare.options(declared(ThinOptions))
+def thin(paintings: Path, photos: Path, output: Path, **values: object) -> None:
+    """The thin imitation of VGG-16, through which pictures are redrawn."""
+    options = parse(ThinOptions, values, "thin")
+    from impasto.training.thin import train_thin
+
+    with show_progress() as show:
+        train_thin(photos, paintings, output, options, show)
+    say_path(output)
+
+
 tune = _command("tune")
 train = click.Group(
     "train",
-    [*(_command(name) for name in TRAINERS if name != "tune"), probes],
+    [*(_command(name) for name in TRAINERS if name != "tune"), probes, thin],
     help="Train a network on your own pictures.",
 )

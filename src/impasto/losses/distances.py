@@ -95,3 +95,11 @@ def roughness(pictures: Tensor) -> Tensor:
     """The mean squared difference of neighbouring pixels, down plus across."""
     down, across = (pictures.diff(dim=axis).square().sum((1, 2, 3)) for axis in (2, 3))
     return (down + across) / pictures[0].numel()
+
+
+def total_variation(pictures: Tensor) -> Tensor:
+    """The mean difference of neighbouring pixels, down plus across. A sharp edge costs no more
+    than a soft one. Differences of a few levels count as their squares."""
+    steps = (pictures.diff(dim=axis).square().mean(1) for axis in (2, 3))
+    down, across = ((step + 0.02**2).sqrt().sum((1, 2)) for step in steps)
+    return (down + across) / pictures[0, 0].numel()

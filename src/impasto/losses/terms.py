@@ -21,12 +21,12 @@ from impasto.losses.distances import (
     gram_distance,
     relative_distance,
 )
-from impasto.losses.nearest import KEYS, Bank, Steering, cosines, pooled, spacing
-from impasto.networks.vgg import Vgg, stride
+from impasto.losses.nearest import KEYS, Bank, cosines, pooled
+from impasto.networks.vgg import Vgg
 from impasto.ops.colour import weighted_sum
 from impasto.ops.feature_patches import patch_error, pooled_bank
 from impasto.ops.histograms import channel_quantiles, match_histograms
-from impasto.ops.nearest import drawn
+from impasto.ops.nearest import sampled
 from impasto.ops.statistics import as_rows, channel_mean, gram, moments
 from impasto.ops.tiles import Region
 from impasto.runtime.blocks import features_of
@@ -64,19 +64,6 @@ def content_cosine(layer: str, weight: float, target: Tensor) -> Term:
         lambda features, region: content_sums(features, target[..., *region]),
         lambda total, count: cosine_distance(total, count, energy)[0],
     )
-
-
-def content_by_place(layer: str, weights: Tensor, target: Tensor) -> Term:
-    """The mean of 1 − the cosine at each position, times that map of `weights`. The target's
-    channel means are taken from both."""
-    mean = channel_mean(target)[..., None, None]
-    target = F.normalize(target - mean, dim=1)
-
-    def sums(features: Tensor, region: Region) -> Tensor:
-        found = cosines(as_rows(features - mean), as_rows(target[..., *region]))
-        return (1 - found) @ weights[..., *region].flatten()
-
-    return Term(layer, 1.0, sums, lambda total, count: total / count)
 
 
 class _SumOfSquares(torch.autograd.Function):
@@ -185,14 +172,12 @@ def mrf_term(
     return _error_term(layer, weight, lambda f: patch_error(f, bank, _MRF_STRIDE), energy, squared)
 
 
-def nearest_in(bank: Bank, layer: str, weight: float, steering: Steering | None = None) -> Term:
+def nearest_in(bank: Bank, layer: str, weight: float) -> Term:
     """1 − the mean cosine of each feature with its nearest in the bank."""
-    side = spacing(layer) // stride(layer)
 
-    def sums(features: Tensor, region: Region) -> Tensor:
-        found = pooled(features, layer)
-        top, left = ((part.start or 0) // side for part in region)
-        errors = 1 - cosines(as_rows(found), bank.nearest(found, (top, left), steering))
+    def sums(features: Tensor, _: Region) -> Tensor:
+        found = as_rows(pooled(features, layer))
+        errors = 1 - cosines(found, F.normalize(bank.nearest(found)))
         return torch.stack([errors.sum(), errors.new_tensor(len(errors))])
 
     return Term(layer, weight, sums, lambda total, _: total[0] / total[1].detach())
@@ -204,7 +189,7 @@ def nearest_term(
     """With a bank that each painting fills by its share."""
     each = [as_rows(pooled(style, layer)) for style in styles]
     offered = [
-        rows[drawn(rows.new_ones(len(rows)), max(1, round(share * min(KEYS, len(rows)))))]
+        rows[sampled(rows.new_ones(len(rows)), max(1, round(share * min(KEYS, len(rows)))))]
         for rows, share in zip(each, shares, strict=True)
     ]
     return nearest_in(Bank.of(torch.cat(offered)), layer, weight)

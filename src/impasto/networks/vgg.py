@@ -92,6 +92,9 @@ class Vgg:
                 known = ", ".join(self.layer_names)
                 raise OptionError(f"{self.name} has no layer '{layer}'; it has {known}")
 
+    def stride(self, layer: str) -> int:
+        return stride(layer)
+
     def reach(self, layers: Collection[str]) -> int:
         """How many pixels beyond its own cell the deepest of these layers sees."""
         names = self.layer_names

@@ -6,8 +6,6 @@ from torch import Tensor
 
 from impasto.ops.resample import mix_rows
 
-_OCTAVES = (0.8, 2.0, 5.0)
-
 
 def gaussian(pictures: Tensor, deviation: float) -> Tensor:
     """With the edge repeated. A wide one is taken at a smaller size."""

@@ -46,7 +46,7 @@ def principal_axes(rows: Tensor, count: int) -> Tensor:
     return F.pad(axes, (0, count - axes.shape[1]))
 
 
-def drawn(weights: Tensor, count: int, phase: float = 0.5) -> Tensor:
+def sampled(weights: Tensor, count: int, phase: float = 0.5) -> Tensor:
     """Indices spread evenly over the weights' total, so each comes about as often as it weighs."""
     totals = weights.flatten().cpu().double().cumsum(0)
     # Golden steps, which do not fall into line with a picture's rows.

@@ -69,14 +69,6 @@ def mix_rows(pictures: Tensor, rows: Tensor, taps: Tensor) -> Tensor:
     return sums.view(count, channels, len(rows), width)
 
 
-def enlarged_rows(pictures: Tensor, factor: int, part: slice) -> Tensor:
-    """That part of the rows of a bilinear enlargement."""
-    wide = F.interpolate(pictures, scale_factor=(1, factor), mode="bilinear")
-    centres = (torch.arange(part.start, part.stop)[:, None] + 0.5) / factor - 0.5
-    rows = centres.floor().long() + torch.arange(2)
-    return mix_rows(wide, rows, 1 - (rows - centres).abs())
-
-
 def halve(pictures: Tensor) -> Tensor:
     if not pictures.is_contiguous() or pictures.requires_grad or min(size_of(pictures)) < 2:
         return F.avg_pool2d(pictures, 2, ceil_mode=True)

@@ -11,21 +11,19 @@ import torch
 from torch import Tensor
 
 from impasto.losses.terms import Term
-from impasto.networks.vgg import Vgg, stride
 from impasto.ops.resample import halve, size_of
 from impasto.ops.tiles import Span
-from impasto.runtime.blocks import blocks_of, owned_features
+from impasto.runtime.blocks import Extractor, blocks_of, owned_features
 
 
 @dataclass(frozen=True)
 class Objective:
-    vgg: Vgg
+    network: Extractor
     terms: Sequence[Term]
     pixel_loss: Callable[[Tensor], Tensor]
     block: int | None = None
     half_scale: Objective | None = None
     """Added on the picture at half size, so that fine steps do not undo the broad strokes."""
-    padding: str = "constant"
 
     def __call__(
         self, picture: Tensor, on_block: Callable[[float], None] = lambda _: None
@@ -46,7 +44,7 @@ class Objective:
         pixels = picture.detach().requires_grad_()
         with torch.enable_grad():
             extra = self.pixel_loss(pixels)
-            blocks = blocks_of(self.vgg, pixels, self._layers, self.block)
+            blocks = blocks_of(self.network, pixels, self._layers, self.block)
             if len(blocks) == 1:
                 loss = self._loss(pixels, self._sums(pixels, *blocks[0])) + extra
                 return loss.item(), torch.autograd.grad(loss, pixels)[0]
@@ -72,14 +70,16 @@ class Objective:
         return [term.layer for term in self.terms]
 
     def _sums(self, block: Tensor, rows: Span, columns: Span) -> list[Tensor]:
-        found = owned_features(self.vgg, block, rows, columns, self._layers, self.padding)
-        places = [(rows.overall(n), columns.overall(n)) for n in map(stride, self._layers)]
+        found = owned_features(self.network, block, rows, columns, self._layers)
+        places = [
+            (rows.overall(n), columns.overall(n)) for n in map(self.network.stride, self._layers)
+        ]
         return [t.sums(found[t.layer], place) for t, place in zip(self.terms, places, strict=True)]
 
     def _loss(self, picture: Tensor, totals: Sequence[Tensor]) -> Tensor:
         height, width = size_of(picture)
         losses = []
         for term, total in zip(self.terms, totals, strict=True):
-            step = stride(term.layer)
+            step = self.network.stride(term.layer)
             losses.append(term.weight * term.loss(total, -(-height // step) * -(-width // step)))
         return torch.stack(losses).sum()

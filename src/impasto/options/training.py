@@ -39,7 +39,7 @@ class RunOptions(HardwareOptions, total=False):
 
 class ThinOptions(HardwareOptions, total=False):
     crops: Annotated[int, Option(6000, "Pieces of pictures to learn from.", whole(1, 100_000))]
-    steps: Annotated[int, Option(9000, "Steps of fitting.", whole(1, 1_000_000))]
+    steps: Annotated[int, Option(12_000, "Steps of fitting.", whole(1, 1_000_000))]
     seed: Annotated[int, Option(0, "The same seed gives the same weights.", whole(0))]
     overwrite: Annotated[bool, Option(False, "Replace the file if it exists.")]
 

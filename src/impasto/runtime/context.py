@@ -9,12 +9,14 @@ import torch
 
 from impasto.errors import WeightsError, enough_memory
 from impasto.networks.dino import Dino
+from impasto.networks.thin import Thin
 from impasto.networks.vgg import Vgg
 from impasto.options.painting import HardwareOptions
 from impasto.progress import OnProgress, ignore
 from impasto.runtime.devices import has_fast_bfloat16, has_fast_int8, pick_device
 from impasto.runtime.forks import inherited_torch
 from impasto.weights.backbone import DINO, load_dino, load_vgg
+from impasto.weights.networks import read_thin, shipped
 
 _ONE_THREAD = threading.RLock()
 
@@ -90,6 +92,9 @@ class Runtime:
         if self.backbone == "vgg19" or (vgg := self.vgg(floats)).name != "vgg16":
             raise WeightsError(f"cannot use {self.backbone}: trained networks need VGG-16")
         return vgg
+
+    def thin(self) -> Thin:
+        return read_thin(shipped("thin"), self.device, self.dtype)
 
     def dino(self) -> Dino:
         return load_dino(self.dino_source, self.device, self.dtype, self.on_download)

@@ -44,7 +44,9 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)
     features = torch.cpu.get_capabilities()
-    return device.type == "cpu" and any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    built_in = any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    # oneDNN may have been told to leave them alone, and is then fifty times as slow.
+    return device.type == "cpu" and built_in and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 def has_fast_int8(device: torch.device) -> bool:

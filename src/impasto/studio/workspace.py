@@ -30,8 +30,8 @@ from impasto.studio.selecting import Selector
 from impasto.studio.work import Place, Work
 
 _MEDIA_TYPES = {"png": "image/png", "jpg": "image/jpeg", "tif": "image/tiff"}
-# Each stage's part of a sketch's time, and of a refined one's.
-_SPANS = [{"Redrawing": (0.2, 1.0)}, {"Redrawing": (0.03, 0.12), "Optimising": (0.12, 1.0)}]
+# The share of a sketch's time that has passed when its redrawing begins, and when it ends.
+_REDRAWING = 0.15, 1.0
 
 
 def as_png(picture: Image.Image | Result) -> File:
@@ -104,7 +104,7 @@ class Workspace:
         on_progress(Progress("Studying the painting", 0, 1))
         pipeline = self._easel.pipeline(work, partial(self._selector.source, work, "part"))
         on_progress(Progress("Composing", 0, 1))
-        drawing = within(on_progress, lambda stage: _SPANS[work.refined].get(stage, (0, 0)))
+        drawing = within(on_progress, lambda stage: _REDRAWING if stage == "Redrawing" else (0, 0))
         report = reporting(drawing, lambda so_far: self._roughly(work, so_far).image())
         sketch = pipeline.sketch(self._easel.photo(work), report)
         self._sketchbook.note(work, sketch)

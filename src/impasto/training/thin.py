@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -9,11 +10,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from impasto.files import Inputs, Output
-from impasto.networks.thin import WIDTHS, Thin
-from impasto.networks.vgg import Vgg
+from impasto.networks.thin import IMITATED, STRIDES, WIDTH, Thin
+from impasto.networks.vgg import Vgg, stride
 from impasto.ops.colour import grey
 from impasto.ops.filters import gaussian
-from impasto.ops.resample import halve, size_of
+from impasto.ops.resample import size_of
 from impasto.ops.statistics import gram
 from impasto.options.training import ThinOptions
 from impasto.progress import OnProgress, Progress, ignore
@@ -79,23 +80,32 @@ def _lessons(
     torch.manual_seed(options["seed"])
     rng = seeded(options["seed"])
 
-    def taught(count: int) -> tuple[Tensor, list[Tensor]]:
+    def taught(count: int) -> tuple[Tensor, list[list[Tensor]]]:
         crops = torch.cat([_crop(sets, rng) for _ in range(count)])
-        first, *others = teacher(crops, WIDTHS).values()
-        return crops, [halve(first), *others]
+        found = teacher(crops, [*chain(*IMITATED.values())])
+        return crops, [
+            [F.avg_pool2d(found[layer], STRIDES[name] // stride(layer)) for layer in layers]
+            for name, layers in IMITATED.items()
+        ]
 
-    axes = []
-    samples = taught(min(_CROPS_FOR_AXES, options["crops"]))[1]
-    for features, width in zip(samples, WIDTHS.values(), strict=True):
-        energies, directions = torch.linalg.eigh(gram(features.float()).mean(0).cpu())
-        scaled = directions[:, -width:].T / energies[-width:].sum().sqrt()
-        axes.append(scaled[..., None, None].to(features))
+    axes = [*map(_principal_kernel, taught(min(_CROPS_FOR_AXES, options["crops"]))[1])]
     lessons, total = [], -(-options["crops"] // _BATCH)
     for number in range(total):
         crops, maps = taught(_BATCH)
-        lessons.append([crops, *map(F.conv2d, maps, axes, strict=True)])
+        joined = (torch.cat(layers, 1) for layers in maps)
+        lessons.append([crops, *map(F.conv2d, joined, axes, strict=True)])
         on_progress(Progress("seeing", number + 1, total))
     return lessons
+
+
+def _principal_kernel(layers: Sequence[Tensor]) -> Tensor:
+    """From these layers, joined, to their principal components, whose energies add up to 1.
+    Each layer counts the same."""
+    gains = torch.cat([x.float().square().sum(1).mean().rsqrt().expand(x.shape[1]) for x in layers])
+    products = gram(torch.cat([*layers], 1).float()).mean(0) * gains.outer(gains)
+    energies, directions = torch.linalg.eigh(products.cpu())
+    kernel: Tensor = directions[:, -WIDTH:].T * gains.cpu() / energies[-WIDTH:].sum().sqrt()
+    return kernel[..., None, None].to(layers[0])
 
 
 def _fitted(
@@ -105,8 +115,8 @@ def _fitted(
     on_progress: OnProgress,
 ) -> tuple[Thin, list[float]]:
     """With each layer's relative squared error over the last steps."""
-    network, steps = Thin().to(runtime.device, memory_format=torch.channels_last), options["steps"]
-    kernels = [weight for weight in network.blocks.parameters() if weight.ndim == 4]
+    network, steps = Thin().to(runtime.device), options["steps"]
+    kernels = [weight for weight in network.parameters() if weight.shape[2:] > (1, 1)]
     for kernel in kernels:
         nn.init.kaiming_normal_(kernel)
     others = [weight for weight in network.parameters() if all(weight is not k for k in kernels)]
@@ -116,11 +126,12 @@ def _fitted(
         _KERNEL_RATE: Muon(kernels, _KERNEL_RATE, decay=0.02),
         _OTHER_RATE: torch.optim.Adam(others, _OTHER_RATE, (0.9, 0.95)),
     }
-    recent = torch.zeros(len(WIDTHS), device=runtime.device)
+    recent = torch.zeros(len(STRIDES), device=runtime.device)
     for step in range(steps):
         crops, *wanted = lessons[step % len(lessons)]
         with torch.autocast(runtime.device.type, enabled=runtime.dtype != torch.float32):
-            errors = torch.stack([*map(_relative_error, network(crops), wanted, strict=True)])
+            found = network(crops).values()
+        errors = torch.stack([*map(_relative_error, found, wanted, strict=True)])
         network.zero_grad()
         errors.sum().backward()
         share = min((step + 1) / _WARM_UP_STEPS, 1, 1.5 * (1 - step / steps))

@@ -11,6 +11,7 @@ from impasto.networks.decoder import Decoder
 from impasto.networks.meta import MetaConfig, MetaNetwork
 from impasto.networks.probes import Probes
 from impasto.networks.style_model import ARCHITECTURES, StyleModel
+from impasto.networks.thin import Thin
 from impasto.networks.transformation import Learned, layers
 from impasto.ops.colour import Palette
 from impasto.options.painting import FileName
@@ -64,6 +65,13 @@ def read_probes(path: Path, device: torch.device) -> Probes:
         probes = Probes(**stored.config)
         fill(probes, stored, path)
         return probes.to(device).requires_grad_(False)
+
+
+@cache
+def read_thin(path: Path, device: torch.device, dtype: torch.dtype) -> Thin:
+    with torch.random.fork_rng([]), torch.inference_mode(False):
+        fill(thin := Thin(), read_weights(path, "thin"), path)
+        return thin.to(device, dtype).requires_grad_(False)
 
 
 def store_style(model: StyleModel) -> Stored:

@@ -14,21 +14,24 @@ from impasto.ops.colour import luminance
 from impasto.ops.pyramid import doublings, pin_coarse
 from impasto.ops.resample import halve, resize, size_of
 from impasto.ops.tiles import Region
-from impasto.options.painting import FileOptions
-from impasto.painting.default.finish import finishing_passes
+from impasto.options.painting import FileOptions, changed_options
+from impasto.painting.default.aim import Aim
+from impasto.painting.default.passes import Pass, passes_for
 from impasto.painting.default.patches.atlas import Atlas, largest_scale
 from impasto.painting.default.patches.strokes import FINEST_DETAIL, Guide, Level, doubled
-from impasto.painting.default.redraw import Pass, Redraw, passes_for
+from impasto.painting.default.redraw import Redraw
 from impasto.painting.default.scene import Scene
 from impasto.painting.painter import StylePainter
 from impasto.painting.photo import Photo
 from impasto.painting.seeing.study import Study
 from impasto.painting.stages import ATLAS, MATCH, SKETCH
 from impasto.runtime.context import Runtime
-from impasto.size import cells_of
+from impasto.size import cells_of, scaled
 
 # How far each doubling's broad tones are pulled back to the preview's.
 _PINNED = 0.5
+# With any of these, `-m gatys` optimises through VGG itself, and that picture is redrawn.
+_OF_VGG = {"preset", "init", "backbone", "content_layers", "style_layers", "style_loss"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ class DefaultPainter(StylePainter):
     shares: Sequence[float]
     underpainter: Renderer
     redraw: Redraw
-    finish: Sequence[Pass]
+    fine: bool
+    """Whether it takes the many steps of `-m gatys`."""
     name: Hashable
 
     @staticmethod
@@ -57,28 +61,26 @@ class DefaultPainter(StylePainter):
         name: Hashable,
     ) -> DefaultPainter:
         blend = StyleBlend([study.for_method() for study in studies], shares)
-        redraw = Redraw(studies, shares, runtime)
-        finish = finishing_passes(blend, redraw.vgg, options)
-        chosen: FileOptions = {**options, "method": "meta"} if finish else options
+        fine = options["method"] == "gatys" and not _OF_VGG & changed_options(options).keys()
+        redraw = Redraw(studies, shares, runtime, options["style_scale"] if fine else 1)
+        chosen: FileOptions = {**options, "method": "meta"} if fine else options
         prepare = prepare_underpainter if chosen["method"] == "meta" else PREPARE[chosen["method"]]
-        return DefaultPainter(
-            studies, shares, prepare(blend, chosen, runtime), redraw, finish, name
-        )
+        return DefaultPainter(studies, shares, prepare(blend, chosen, runtime), redraw, fine, name)
 
     def sketch(self, photo: Photo, report: Report) -> Tensor:
-        return self._sketch(photo, report).level.picture
+        return resize(self._sketch(photo, report).level.picture, size_of(photo.to_sketch))
 
     def paint(self, photo: Photo, region: Region | None, report: Report) -> Tensor:
         """Whole patches, doubling up to the result's size."""
         start, shown = self._sketch(photo, report), None
         level, seed = start.level, photo.options["seed"]
-        for scale, size in doublings(size_of(level.picture), photo.size):
+        for scale, size in doublings(size_of(photo.to_sketch), photo.size):
             lines = (photo.light(size), start.guide) if scale <= FINEST_DETAIL else None
             rows = region[0] if region and size == photo.size and scale > 2 else slice(None)
             on_strip = partial(report, f"Painting at {max(size)} px")
-            level = doubled(
-                level, self._atlas(photo, scale), scale, size, lines, seed, rows, on_strip
-            )
+            if size != size_of(level.picture):  # A fine sketch has had its first doubling.
+                atlas = self._atlas(photo, scale)
+                level = doubled(level, atlas, scale, size, lines, seed, rows, on_strip)
             if shown is None:
                 shown = halve(level.picture)
             elif lines:  # So that a print is its preview.
@@ -97,35 +99,53 @@ class DefaultPainter(StylePainter):
     def _sketch(self, photo: Photo, report: Report) -> Sketch:
         sketch = photo.made(SKETCH, self.name, partial(self._sketched, photo, report))
         for study in self.studies:
-            study.tell_if_too_small(max(photo.size) / max(size_of(sketch.level.picture)))
+            study.tell_if_too_small(max(photo.size) / max(size_of(photo.to_sketch)))
         return sketch
 
     def _sketched(self, photo: Photo, report: Report) -> Sketch:
-        options, scene = photo.options, self.scene(photo)
-        seed, likeness = options["seed"], options["likeness"]
-        marks = composed(self.underpainter, photo.to_sketch, seed, report)
-        light = luminance(photo.to_sketch)
-        guide = Guide.of(light, scene, likeness)
+        options, light = photo.options, luminance(photo.to_sketch)
+        base, aim = size_of(light), Aim.of(self.scene(photo), light, options["likeness"])
         if options["method"] == "gatys" and options["init"]:  # It is to go on from there.
-            return Sketch(Level(marks), guide)
-        under = scene.underpainting(marks, likeness)
+            painted = composed(self.underpainter, photo.to_sketch, options["seed"], report)
+            return Sketch(Level(painted), Guide.of(painted, light, aim))
+        passes = [x for x in passes_for(options, self.fine) if x.zoom <= 1 or doublings(base, base)]
+
+        def redrawn(picture: Tensor, zoom: float, aim: Aim = aim) -> Tensor:
+            if not (one := next((x for x in passes if x.zoom == zoom), None)):
+                return picture
+            return self.redraw(picture, aim, one, options, partial(_tell, report, passes, one))
+
+        under = self._underpainting(photo, aim, report)
+        change = under.new_zeros(1, 3, 1, 1)
+        for zoom in (one.zoom for one in passes if one.zoom < 1):
+            start = resize(under, size := scaled(base, zoom))
+            change = redrawn((start + resize(change, size)).clamp_(0, 1), zoom) - start
+        half = halve(under) + resize(change, cells_of(base, 2))
+        lines = luminance(under), Guide.of(under, luminance(under), aim)
+        level = doubled(Level(half), self._atlas(photo, 1), 1, base, lines, options["seed"])
+        level = replace(level, picture=redrawn(level.picture, 1))
+        guide = Guide.of(level.picture, light, aim)
+        if passes and passes[-1].zoom > 1:
+            light = photo.light(size := scaled(base, 2))
+            level = doubled(level, self._atlas(photo, 2), 2, size, (light, guide), options["seed"])
+            finer = Aim.of(aim.scene, light, options["likeness"])
+            level = replace(level, picture=redrawn(level.picture, 2, finer))
+        return Sketch(level, guide)
+
+    def _underpainting(self, photo: Photo, aim: Aim, report: Report) -> Tensor:
+        painted = composed(self.underpainter, aim.colours, photo.options["seed"], report)
+        under = aim.underpainting(painted)
         if earlier := photo.earlier:
             paint, share = (resize(x.to(under), size_of(under)) for x in vars(earlier).values())
-            under = under.lerp(paint.clamp(0, 1), share.clamp(0, 1))
-        passes, half = passes_for(options["abstraction"]), cells_of(size_of(under), 2)
-        drawn = self.redraw(under, scene, passes, options, partial(report, "Redrawing"))
-        drawn = scene.with_likeness(resize(drawn, half), likeness)
-        light = luminance(under).lerp_(light, guide.held)
-        level = doubled(
-            Level(drawn), self._atlas(photo, 1), 1, size_of(light), (light, guide), seed
-        )
-        if self.finish:
-            on_step = partial(report, "Optimising")
-            finished = self.redraw(level.picture, scene, self.finish, options, on_step)
-            level = replace(level, picture=finished)
-        return Sketch(level, guide)
+            return under.lerp(paint.clamp(0, 1), share.clamp(0, 1))
+        return under
 
     def _atlas(self, photo: Photo, scale: float) -> Atlas:
         scale = min(scale, largest_scale(self.studies))
         make = partial(Atlas.of, self.studies, self.shares, scale)
         return photo.made(ATLAS, (self.name, scale), make)
+
+
+def _tell(report: Report, passes: Sequence[Pass], one: Pass, step: float, so_far: Tensor) -> None:
+    before = sum(other.cost for other in passes if other.zoom < one.zoom)
+    report("Redrawing", before + step * one.zoom**2, sum(x.cost for x in passes), so_far)

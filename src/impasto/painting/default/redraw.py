@@ -1,7 +1,7 @@
-"""Redrawing a picture in the painter's shapes: a few steps on the nearest-neighbour loss."""
+"""Redrawing a picture in the painter's marks: steps through the thin network, each of which pulls
+a place's features towards their nearest in the painting (after Kolkin and others, 2022)."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -9,77 +9,76 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.losses.distances import roughness
-from impasto.losses.nearest import KEYS, Bank, Steering, pooled, spacing
-from impasto.losses.terms import Term, content_by_place, nearest_in
-from impasto.networks.vgg import Vgg
-from impasto.ops.colour import Palette, luminance
-from impasto.ops.filters import contrast_of, gaussian
-from impasto.ops.nearest import drawn
-from impasto.ops.resample import halve, resize, size_of
-from impasto.ops.statistics import as_rows
-from impasto.optimiser.loop import Schedule, optimise
+from impasto.losses.distances import TINY, total_variation
+from impasto.losses.nearest import Bank, cosines
+from impasto.losses.terms import Term
+from impasto.networks.thin import STRIDES
+from impasto.ops.colour import Palette, weighted_sum
+from impasto.ops.filters import gaussian
+from impasto.ops.resample import averaged, halve, resize, size_of
+from impasto.ops.statistics import as_map, as_rows, gram
+from impasto.ops.tiles import Region
+from impasto.optimiser.loop import OnStep, optimise
 from impasto.optimiser.objective import Objective
 from impasto.options.painting import StyleOptions
-from impasto.painting.default.plan import Plan
-from impasto.painting.default.scene import Scene
+from impasto.painting.default.aim import Aim
+from impasto.painting.default.passes import Pass
+from impasto.painting.default.samples import Samples, samples_of, wants
 from impasto.painting.seeing.study import Study
 from impasto.runtime.blocks import features_of
 from impasto.runtime.context import Runtime
-from impasto.size import Size, cells_of, scaled
 
-# Deeper layers cost a third more and do not show, since there is a pass at half the size.
-LAYERS = ("relu1_2", "relu2_2", "relu3_1", "relu3_2")
-# Beside the cosine of two features: the plan's weight, a turned stroke's cost, and the seed's say.
-_MEANING, _TURNED, _LUCK = 0.5, 0.03, 0.02
-# The photo's weight, and how much more it has where its lines are held.
-_CONTENT, _HELD_CONTENT = 0.1, 0.4
-_STEPS_PER_MATCH = 4
-# Zeros would draw a frame.
-_PADDING = "replicate"
-# The contrast that earns a full step, and how much shorter steps are where lines are held.
-_USUAL_CONTRAST, _HELD_STEPS = 0.033, 0.55
-_ROUGH_CONTRAST, _BUSY = 0.025, 0.2
-# The photo's contrast that halves a coarse pass's steps, which would make its outlines wobble.
-_OUTLINE = 0.035
+_LAYER_WEIGHTS = {"marks": 0.7, "shapes": 0.3}
+# Beside the painting's weight of 1: the photo's where it is busy, and where its lines are held.
+_BUSY_CONTENT = 0.5
+_HELD_CONTENT = 0.4
+_GRAM_WEIGHT = 0.45
+_STEPS_PER_MATCH = 6
+# The allowed contrast that earns a full step. Full steps would mottle what is to be plain.
+_FULL_CONTRAST = 0.04
+# The thin network has room for twice the side that VGG has.
+_BLOCK = 1280
 
 
 @dataclass(frozen=True)
-class Pass:
-    zoom: float
-    """Its size, as a share of the composed picture's."""
-    schedule: Schedule
-    more: Callable[[Tensor], list[Term]] = lambda photo: []
-    """Further terms, for the photo at that size."""
-    smoothing: float = 0.0
+class _Goal:
+    """What one layer's features are pulled towards."""
 
+    searches: Sequence[tuple[Bank, Tensor, Tensor]]
+    """For each painting: its features, what each place wants, and what each feature offers."""
+    shares: Sequence[float]
+    content: Tensor
+    """The directions of the photo's own features, times their weights."""
+    matched: dict[tuple[int, int], tuple[Tensor, ...]] = field(default_factory=dict)
+    """By the corner of each block of the picture. They last until they are cleared."""
 
-def passes_for(abstraction: float) -> list[Pass]:
-    """Steps at a smaller size draw larger shapes. An abstraction of 0 has none."""
-    bold = 2 * abstraction
-    steps = {0.125: round(6 * (bold - 1)), 0.25: round(4 * bold**1.3), 0.5: math.ceil(3 * bold)}
-    rate, fall = 0.02 * min(bold, bold**0.5), 0.18 * bold
-    return [
-        Pass(zoom, Schedule(count, rate, "local", fall=fall))
-        for zoom, count in steps.items()
-        if count > 0
-    ]
+    def sums(self, features: Tensor, region: Region) -> Tensor:
+        corner = region[0].start, region[1].start
+        if corner not in self.matched:
+            self.matched[corner] = self._match(features.detach(), region)
+        directions, best, wanted = self.matched[corner]
+        # A sum of cosines with several targets is one product with the sum of their directions.
+        misfit = best - cosines(as_rows(features).float(), directions).sum()
+        return torch.cat(
+            [misfit[None], torch.cat([gram(features), wanted]).flatten() * len(directions)]
+        )
 
+    def loss(self, gram_weight: float, totals: Tensor, count: int) -> Tensor:
+        """Cosines are blind to contrast. The Gram matrix of the matches brings it."""
+        found, wanted = (totals[1:] / count).chunk(2)
+        distance = (found - wanted).square().sum() / (wanted.detach().square().sum() + TINY)
+        return totals[0] / count + gram_weight * distance
 
-@dataclass(frozen=True)
-class _Samples:
-    """Some of a painting's features at one layer and size."""
-
-    bank: Bank
-    places: Tensor
-    """For each: 1 if it was turned, and where it lies, down and across from −1 to 1."""
-
-    def steering(self, plan: Plan, cells: Size, generator: torch.Generator) -> Steering:
-        where = self.places[None, None, :, [2, 1]]
-        offers = as_rows(F.grid_sample(plan.offers, where, "bilinear", "border", False))
-        luck = torch.randn(len(offers), 1, generator=generator).to(offers)
-        wants = F.pad(_MEANING * resize(plan.wants, cells), (0, 0, 0, 0, 0, 1), value=1)
-        return Steering(wants, torch.cat([offers, _LUCK * luck - _TURNED * self.places[:, :1]], 1))
+    def _match(self, features: Tensor, region: Region) -> tuple[Tensor, ...]:
+        """The directions to take, the best fit that they allow, and their Gram matrix."""
+        found = [
+            bank.nearest(as_rows(features).float(), (as_rows(wanted[..., *region]), offers))
+            for bank, wanted, offers in self.searches
+        ]
+        directions = weighted_sum([F.normalize(rows) for rows in found], self.shares)
+        grams = [gram(as_map(rows, size_of(features))) for rows in found]
+        directions += as_rows(self.content[..., *region])
+        return directions, directions.norm(dim=1).sum(), weighted_sum(grams, self.shares)
 
 
 @dataclass(frozen=True)
@@ -87,117 +86,56 @@ class Redraw:
     studies: Sequence[Study]
     shares: Sequence[float]
     runtime: Runtime
-    _samples: dict[float, list[dict[str, _Samples]]] = field(default_factory=dict)
+    style_scale: float
+    _samples: dict[float, list[dict[str, Samples]]] = field(default_factory=dict)
 
     def __call__(
-        self,
-        picture: Tensor,
-        scene: Scene,
-        passes: Sequence[Pass],
-        options: StyleOptions,
-        on_step: Callable[[float, float, Tensor], None],
+        self, picture: Tensor, aim: Aim, one: Pass, options: StyleOptions, on_step: OnStep
     ) -> Tensor:
-        """At the last pass's size. Each pass goes on from what the last one changed."""
-        start, generator = picture, torch.Generator().manual_seed(options["seed"])
-        held, colours = scene.held_shapes(options["likeness"]), scene.colours(options["likeness"])
-        busy = contrast_of(halve(luminance(scene.tinted)))
-        paint, loose = resize(scene.contrast, size_of(busy)), 1 - resize(held, size_of(busy))
-        # The loss is blind to contrast, and would mottle what the painter left plain.
-        freedom = ((paint + _BUSY * busy) / _USUAL_CONTRAST).clamp_(0.1, 1.2)
-        freedom *= 1 - _HELD_STEPS * (1 - loose)
-        # Under rough paint, a smooth part is meant to be stirred up.
-        rough = (paint / _ROUGH_CONTRAST).clamp_(1, 3) ** loose
-        costs = [one.schedule.steps * one.zoom**2 for one in passes]
-        change = torch.zeros_like(picture[..., :1, :1])
-        for number, one in enumerate(passes):
-            under = resize(start, size := scaled(size_of(start), one.zoom))
-            photo = resize(colours, size)
-            terms, steerings = self._terms(scene, one.zoom, photo, held, generator)
-            smooth = partial(_smoothness, one.smoothing)
-            objective = Objective(
-                self.vgg, terms + one.more(photo), smooth, options["tile"], padding=_PADDING
-            )
-            schedule = replace(
-                one.schedule,
-                colours=self._colours,
-                freedom=resize(
-                    freedom / (1 + busy / _OUTLINE) if one.zoom < 0.5 else freedom, size
-                ),
-                fall=one.schedule.fall * resize(rough, size),
-            )
-            tell = partial(
-                _stepped, steerings, on_step, sum(costs[:number]), one.zoom**2, sum(costs)
-            )
-            picture = optimise(
-                (under + resize(change, size)).clamp_(0, 1), objective, schedule, tell
-            )
-            change = picture - under
-        return picture
+        goals = self._goals(aim, one, picture, torch.Generator().manual_seed(options["seed"]))
+        # At small sizes a painting is soft, and its contrast would blur the photo's shapes.
+        gram_weight = _GRAM_WEIGHT * (one.zoom >= 1)
+        terms = [
+            Term(layer, _LAYER_WEIGHTS[layer], goal.sums, partial(goal.loss, gram_weight))
+            for layer, goal in goals.items()
+        ]
+        thin, block = self.runtime.thin(), options["tile"] or _BLOCK
+        objective = Objective(thin, terms, lambda x: one.smoothing * total_variation(x)[0], block)
+        freedom = (aim.allowed / _FULL_CONTRAST + aim.busy / 2).clamp_(max=1)
+        if one.zoom < 1:  # So broad a mark would be a blotch on a face.
+            freedom *= (1 - aim.held) ** 2
+        schedule = replace(
+            one.schedule, colours=self._colours, freedom=resize(freedom, size_of(picture))
+        )
 
-    @property
-    def vgg(self) -> Vgg:
-        """Pooling by averages gives smooth gradients, which so few steps need."""
-        return self.runtime.vgg().classic(in_levels=False)
+        def stepped(step: float, so_far: Tensor) -> None:
+            for goal in goals.values() if step % _STEPS_PER_MATCH == 0 else ():
+                goal.matched.clear()
+            on_step(step, so_far)
 
-    def _terms(
-        self, scene: Scene, zoom: float, photo: Tensor, held: Tensor, generator: torch.Generator
-    ) -> tuple[list[Term], list[Steering]]:
+        return aim.anchored(optimise(picture, objective, schedule, stepped))
+
+    def _goals(
+        self, aim: Aim, one: Pass, picture: Tensor, generator: torch.Generator
+    ) -> dict[str, _Goal]:
+        thin, zoom, goals = self.runtime.thin(), one.zoom * self.style_scale, {}
         if zoom not in self._samples:
-            self._samples[zoom] = [self._sampled(study, zoom) for study in self.studies]
-        target = features_of(self.vgg, photo, [LAYERS[-1]], _PADDING)[LAYERS[-1]]
-        weights = _CONTENT + _HELD_CONTENT * resize(held, size_of(target))
-        terms, steerings = [content_by_place(LAYERS[-1], weights, target)], []
-        for samples, plan, share in zip(self._samples[zoom], scene.plans, self.shares, strict=True):
-            for layer, found in samples.items():
-                steerings.append(
-                    found.steering(plan, cells_of(size_of(photo), spacing(layer)), generator)
-                )
-                terms.append(nearest_in(found.bank, layer, share / len(LAYERS), steerings[-1]))
-        return terms, steerings
+            self._samples[zoom] = [samples_of(study, zoom, thin) for study in self.studies]
+        weights = one.content * _BUSY_CONTENT * aim.busy + _HELD_CONTENT * aim.held
+        for layer, own in features_of(thin, resize(aim.colours, size_of(picture)), STRIDES).items():
+            cells = size_of(own)
+            searches = [
+                (found[layer].bank, wants(aim, match, cells), found[layer].offers(match, generator))
+                for found, match in zip(self._samples[zoom], aim.scene.matches, strict=True)
+            ]
+            content = F.normalize(own.float()) * averaged(weights, cells)
+            goals[layer] = _Goal(searches, self.shares, content)
+        return goals
 
     @cached_property
     def _colours(self) -> Tensor:
         """Steps follow the colours of the painting's own strokes. Plain RGB leaves confetti."""
         halves = [halve(study.picture) for study in self.studies]
-        root = Palette.blend([Palette.of(x - gaussian(x, 4)) for x in halves], self.shares).root(
-            1e-8
-        )
+        strokes = Palette.blend([Palette.of(x - gaussian(x, 4)) for x in halves], self.shares)
+        root = strokes.root(1e-8)
         return 1.5 * root / root.square().sum().sqrt()
-
-    def _sampled(self, study: Study, zoom: float) -> dict[str, _Samples]:
-        painting = resize(study.picture, scaled(size_of(study.picture), zoom))
-        # A turned copy offers strokes in more directions. The first passes settle those.
-        turns = range(2 if zoom < 0.5 else 1)
-        maps = [features_of(self.vgg, painting.rot90(n, (2, 3)), LAYERS, _PADDING) for n in turns]
-        samples = {}
-        for layer in LAYERS:
-            upright = [pooled(maps[n][layer], layer).rot90(-n, (2, 3)) for n in turns]
-            size = size_of(upright[0])
-            axes = [torch.arange(len(turns)), *((2 * torch.arange(n) + 1) / n - 1 for n in size)]
-            places = torch.cartesian_prod(*(axis.to(painting) for axis in axes))
-            # Raised to a power, since a feature also sees what lies around it.
-            usable = (study.usable_at(size) ** 4 + 1e-9).flatten().repeat(len(turns))
-            some = drawn(usable, KEYS).unique()
-            samples[layer] = _Samples(
-                Bank.of(torch.cat([*map(as_rows, upright)])[some]), places[some]
-            )
-        return samples
-
-
-def _smoothness(weight: float, pixels: Tensor) -> Tensor:
-    return weight * roughness(pixels)[0]
-
-
-def _stepped(
-    steerings: Sequence[Steering],
-    on_step: Callable[[float, float, Tensor], None],
-    before: float,
-    cost: float,
-    total: float,
-    step: float,
-    picture: Tensor,
-) -> None:
-    if step % _STEPS_PER_MATCH == 0:
-        for steering in steerings:
-            steering.matches.clear()
-    on_step(before + step * cost, total, picture)

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.ops.nearest import best_matches, drawn
+from impasto.ops.nearest import best_matches, sampled
 from impasto.painting.default.patches.field import Field, corners_of
 from impasto.painting.default.patches.settings import SIDE, Settings
 from impasto.painting.default.patches.source import Source
@@ -51,7 +51,7 @@ def search(
     places = (offsets + homes).clamp_(0, len(spots) - 1).view(rows, columns)
     # A cell that found nothing allowed takes any allowed place.
     allowed = source.weights.take(places) > 0
-    places = places.where(allowed, drawn(source.weights, 1))
+    places = places.where(allowed, sampled(source.weights, 1))
     return Field(torch.stack([places // width, places % width]) - corners, settings.stride)
 
 
@@ -64,7 +64,7 @@ def _jumps(
     generator: torch.Generator,
 ) -> Tensor:
     """For each block of cells, the offset to the best of many places for its first cell."""
-    keys = drawn(source.weights, settings.keys, float(torch.rand(1, generator=generator)))
+    keys = sampled(source.weights, settings.keys, float(torch.rand(1, generator=generator)))
     block = settings.block
     firsts = torch.arange(len(homes), device=homes.device).view(cells)[::block, ::block]
     best = best_matches(wanted[firsts.flatten()], -source.vectors[keys])

@@ -86,16 +86,11 @@ class Source:
         self.vectors = found.view(-1, WIDTH)
 
 
-def wanted_by(picture: Tensor, settings: Settings, most: Tensor | None = None) -> Tensor:
-    """Rows × columns × WIDTH: for each cell, what a source's vector is multiplied by.
-    `most` is a map of the highest contrast to ask for."""
+def wanted_by(picture: Tensor, settings: Settings) -> Tensor:
+    """Rows × columns × WIDTH: for each cell, what a source's vector is multiplied by."""
     stride, margin = settings.stride, (SIDE - settings.stride) // 2
     below, right = (margin + -side % stride for side in size_of(picture))
     found = _measured(F.pad(picture, (margin, right, margin, below), "replicate"), stride)
-    if most is not None:
-        allowed = F.interpolate(most, found.shape[:2])[0, 0] / (found[..., _DEVIATION] + 1e-6)
-        found[..., _PATTERN] *= allowed.clamp_(max=1)[..., None]
-        found[..., _DEVIATION] *= allowed
     energy, deviation = _energy(found[..., _PATTERN]), found[..., _DEVIATION].clone()
     colour = settings.colour / 3 * _energy(found[..., _MEAN])
     found[..., -1] = (

@@ -11,21 +11,20 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.ops.filters import energy, gaussian
+from impasto.ops.colour import luminance
+from impasto.ops.filters import gaussian
 from impasto.ops.resample import halve, pad_to, resize, size_of, with_height
 from impasto.ops.tiles import spans
+from impasto.painting.default.aim import Aim
 from impasto.painting.default.patches.atlas import Atlas
 from impasto.painting.default.patches.field import Field
 from impasto.painting.default.patches.search import search
 from impasto.painting.default.patches.settings import SIDE, Settings
 from impasto.painting.default.patches.source import wanted_by
 from impasto.painting.default.patches.vote import vote
-from impasto.painting.default.scene import Scene
 from impasto.size import Size, cells_of
 
 STRIP_PIXELS = 1 << 19
-# A sky's patches may have this much of its paint's usual contrast. More would be an object.
-_SKY_CONTRAST = 2.5
 FINEST_DETAIL = 5.5
 """Up to this scale, outlines take detail from the photo. Above it, all detail is paint."""
 # By the largest scale that each serves. A level has four times the cells of the last, and less
@@ -36,12 +35,17 @@ _LEVELS = {
     FINEST_DETAIL: Settings(stride=4, sweeps=2),
     float("inf"): Settings(stride=4, sweeps=1, keys=256),
 }
-# How much of what the patches missed is put back, and how blurred. All of it would ring.
-_PULL, _PULL_BLUR = 0.7, 0.8
-# What the patches' new detail gains, since overlaps dull it; and a factor for the photo's.
-_CRISP, _LINES = 0.25, 1.4
-# The contrast at which the photo half counts as having an edge, and how much of an edge is kept.
-_EDGE, _ANY_EDGE, _HELD_EDGE = 6 / 255, 0.4, 0.8
+# How much of what the patches missed is put back. All of it would ring.
+_PULL = 0.7
+# What the patches' new detail gains, since overlaps dull it.
+_CRISP = 0.2
+# What the photo's detail gains, since paint is firmer than a lens.
+_LINE_GAIN = 1.15
+# The contrast at which the photo half counts as having an edge.
+_EDGE = 6 / 255
+# The photo's share in an edge's new detail: anywhere, and where its lines are held.
+_ANY_EDGE = 0.9
+_HELD_EDGE = 2
 
 
 @dataclass(frozen=True)
@@ -59,31 +63,23 @@ class Guide:
     """What the photo asks of the patches, as maps of any size."""
 
     edges: Tensor
+    """Where the photo has an edge, and the picture has kept it in its place."""
     held: Tensor
     """Where patches must give way to the photo's own lines."""
-    likeness: Tensor
-    """What was added to give people their own tones. Patches are sought without it, in the
-    painting's colours, so that a face takes the painter's strokes for a face."""
-    most_contrast: Tensor
-    """Low in a plain sky, where a cloud would otherwise be made of fences or wheat."""
+    own_hues: Tensor
+    """Patches are sought without these. A face would else take whatever scrap is of its colour."""
 
     @staticmethod
-    def of(light: Tensor, scene: Scene, likeness: float) -> Guide:
-        """`light` is the photo's luminance, at the composed size."""
-        size = size_of(light)
-        edges = energy(gaussian(light, 0.7) - gaussian(light, 2.5), 1.2)
-        sky = resize(scene.sight.regions.sky, size_of(scene.contrast)).clamp(0, 1)
-        return Guide(
-            edges / (edges + _EDGE**2),
-            resize(scene.held_shapes(likeness), size).clamp(0, 1),
-            gaussian(scene.towards_likeness(halve(scene.tinted), likeness), 3),
-            _SKY_CONTRAST * scene.contrast / (sky**4 + 1e-3),
-        )
+    def of(picture: Tensor, light: Tensor, aim: Aim) -> Guide:
+        """`light` is the photo's luminance, at the picture's size."""
+        ours, own = (x - gaussian(x, 2) for x in (luminance(picture), light))
+        shared, mine, its = gaussian(torch.cat([ours * own, ours**2, own**2], 1), 1.5).chunk(3, 1)
+        own_hues = gaussian(resize(aim.colours, size_of(aim.scene.tinted)) - aim.scene.tinted, 6)
+        return Guide(shared.clamp_min(0) / ((mine * its).sqrt() + _EDGE**2), aim.held, own_hues)
 
     def share_at(self, scale: float) -> Tensor:
         """The photo's, in each pixel's new detail."""
-        held = _HELD_EDGE * min(1, 2 / scale) * self.held.sqrt() * self.edges**0.75
-        return (held + _ANY_EDGE / scale * self.edges).clamp_(max=1)
+        return (self.edges * (_ANY_EDGE + _HELD_EDGE * self.held**2) / scale).clamp_(max=1)
 
 
 def doubled(
@@ -107,14 +103,8 @@ def doubled(
         found = level.field.scaled(scale / level.scale, half, settings.stride)
     if not found or photo:
         generator = torch.Generator().manual_seed(seed)
-        sought = picture - resize(photo[1].likeness, half) if photo else picture
-        found = search(
-            atlas.source,
-            wanted_by(sought, settings, photo and photo[1].most_contrast),
-            found,
-            settings,
-            generator,
-        )
+        sought = picture - resize(photo[1].own_hues, half) if photo else picture
+        found = search(atlas.source, wanted_by(sought, settings), found, settings, generator)
     lines = photo and (pad_to(photo[0], (2 * half[0], 2 * half[1])), photo[1].share_at(scale))
     laid = _laid(picture, atlas, found, lines, scale, rows, on_strip)
     return Level(laid[..., : size[0], : size[1]], found, taken)
@@ -135,7 +125,7 @@ def _laid(
     result = picture.new_zeros(1, 3, 2 * height, 2 * width)
     corners = 2 * found.corners(atlas.searched_size) + SIDE - 2 * stride
     shares = lines and resize(lines[1], (lines[1].shape[2], width))
-    crisp, (first, last, _) = _CRISP / scale, wanted.indices(2 * height)
+    crisp, (first, last, _) = _CRISP, wanted.indices(2 * height)
     tall = max(STRIP_PIXELS // (4 * width), 32)
     strips = spans(height, tall, SIDE, stride, slice(first // 2, -(-last // 2)))
     for done, rows in enumerate(strips, 1):
@@ -144,12 +134,10 @@ def _laid(
         size = 2 * under.shape[2], 2 * width
         laid = vote(atlas.pixels, corners[:, cells], 2 * stride, size, under)
         small = halve(laid)
-        broad = (
-            gaussian(under - small, _PULL_BLUR).mul_(_PULL / scale**0.3).sub_(small, alpha=crisp)
-        )
+        broad = gaussian(under - small, 0.8).mul_(_PULL / scale**0.3).sub_(small, alpha=crisp)
         laid *= 1 + crisp
         if lines and shares is not None:
-            light = _LINES * lines[0][:, :, 2 * rows.read.start : 2 * rows.read.stop]
+            light = _LINE_GAIN * lines[0][:, :, 2 * rows.read.start : 2 * rows.read.stop]
             share = with_height(shares, height, rows.read)
             broad.lerp_(under - halve(light), share)
             laid.lerp_(light.expand_as(laid), F.interpolate(share, size, mode="bilinear"))
