@@ -45,12 +45,15 @@ def test_its_reach_makes_blocks_exact(thin):
 
 def test_the_shipped_network_finds_alike_the_places_that_vgg_does(thin, vgg):
     photo = to_tensor(sample_photo((160, 120), "chelsea"))
-    for layer, found in thin(photo).items():
-        maps = vgg.classic(in_levels=False)(photo, IMITATED[layer])
+    torch.manual_seed(0)
+    for layer, layers in IMITATED.items():
+        maps = vgg.classic(in_levels=False)(photo, layers)
         real = [as_rows(F.avg_pool2d(x, STRIDES[layer] // stride(n))) for n, x in maps.items()]
-        real = torch.cat([x / x.norm() for x in real], 1)
-        cosines = [(x @ x.T).flatten() for x in map(F.normalize, (as_rows(found), real))]
-        assert torch.stack(cosines).corrcoef()[0, 1] > 0.75
+        rows = [torch.cat([x / x.norm() for x in real], 1)]
+        rows += [as_rows(network(photo)[layer]) for network in (thin, Thin())]
+        cosines = torch.stack([(x @ x.T).flatten() for x in map(F.normalize, rows)])
+        trained, untrained = cosines.corrcoef()[0, 1:]
+        assert trained > max(0.75, untrained + 0.2)
 
 
 def test_training_lowers_the_error_and_its_file_loads(cli, tmp_path):

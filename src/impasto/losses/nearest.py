@@ -34,25 +34,23 @@ class Bank:
     @staticmethod
     def of(rows: Tensor) -> Bank:
         axes = principal_axes(rows - rows.mean(0), _AXES)
-        return Bank(rows, axes, _shortened(rows, axes, rows))
+        along = rows @ axes
+        return Bank(rows, axes, F.normalize(along - along.mean(0)))
 
     @torch.no_grad()
-    def nearest(self, rows: Tensor, steering: tuple[Tensor, Tensor] | None = None) -> Tensor:
+    def nearest(
+        self, rows: Tensor, steering: tuple[Tensor, Tensor] | None = None, spread: float = 1
+    ) -> Tensor:
         """Each row's nearest, by cosine. To that, `steering` adds the product of two more rows: one
-        for each of these, and one for each of the bank's."""
-        # Without its own mean taken out, all of a photo would pick the same few places. A steered
-        # picture has the painting's colours already, and its plain parts are to be all alike.
-        queries, keys = _shortened(rows, self.axes, self.rows if steering else rows), self.keys
+        for each of these, and one for each of the bank's. At a `spread` of 1 the rows' own mean is
+        taken out, so that they pick from all of the painting; at 0, the painting's."""
+        along, keys = rows @ self.axes, self.keys
+        queries = F.normalize(along - (self.rows.mean(0) @ self.axes).lerp(along.mean(0), spread))
         if steering:
             queries, keys = torch.cat([queries, steering[0]], 1), torch.cat([keys, steering[1]], 1)
         hubs = (queries[:: len(queries) // 256 | 1] @ keys.T).amax(0)
         keys = torch.cat([keys, -_HUB_PRICE * hubs[:, None]], 1)
         return self.rows[best_matches(F.pad(queries, (0, 1), value=1), keys)]
-
-
-def _shortened(rows: Tensor, axes: Tensor, around: Tensor) -> Tensor:
-    """Their directions from the mean of the rows `around`."""
-    return F.normalize(rows @ axes - (around @ axes).mean(0), dim=1)
 
 
 class _Cosines(torch.autograd.Function):

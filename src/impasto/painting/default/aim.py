@@ -14,9 +14,9 @@ from impasto.painting.default.scene import Scene
 from impasto.size import cells_of, span
 
 # At a likeness of 1, how much of its own colours each region keeps.
-_KEPT = {"skin": 1.12, "hair": 0.72, "animal": 0.78, "person": 0.55, "subject": 0.25}
+_KEPT = {"skin": 1.12, "hair": 0.72, "animal": 0.76, "person": 0.55, "subject": 0.25}
 # Of a place that keeps all its colours, how firmly the lines are held if it is plain.
-_HELD_IF_PLAIN = 0.68
+_HELD_IF_PLAIN = 0.64
 # A place of the photo counts as half busy at this contrast, plus half that of its paint.
 _HALF_BUSY = 0.01
 # Painters set a thing off from its neighbours more firmly than a lens does.
@@ -25,8 +25,8 @@ _CLARITY = 0.6
 _ALLOWED_BY_PAINT = 2
 _ALLOWED_IF_BUSY = 0.12
 _UNDERPAINTER_SHARE = 0.7
-# How much of a pass's change to the broad colours is taken back.
-_ANCHOR = 0.55
+# How much of a pass's change to the broad colours is taken back; half as much where it is busy.
+_ANCHOR = 0.75
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Aim:
         # A pixel narrower than the regions, or the photo's background would show as a rim.
         kept = -F.max_pool2d(-(likeness * kept.amax(0)).clamp_(max=1), 3, 1, 1)
         # Light and shade make a likeness more than hues do, so more of them is kept.
-        lit = scene.tinted.lerp(scene.natural, (1.4 * kept).clamp_(max=1))
+        lit = scene.tinted.lerp(scene.natural, (1.5 * kept).clamp_(max=1))
         change = with_luminance(scene.tinted.lerp(scene.natural, kept), lit) - luminance(photo)
         change += _CLARITY * (1 - regions.skin) * _shading(photo)
         colours, kept = (light + resize(change, size)).clamp_(0, 1), resize(kept, size).clamp(0, 1)
@@ -75,8 +75,9 @@ class Aim:
         broad = guided(colours, picture - colours, span(size) / 64, 1e-3)
         marks = self._calmed(picture - broad, colours)
         # On skin, a mark of another hue reads as a rash.
-        marks.lerp_(luminance(marks), held).mul_(1 - held**2 / 2)
-        return marks.addcmul_(broad, (1 - _ANCHOR) * (1 - held)).add_(colours).clamp_(0, 1)
+        marks.lerp_(luminance(marks), held**2).mul_(1 - held**2 / 2)
+        loose = 1 - _ANCHOR * (1 - resize(self.busy, size) / 2)
+        return marks.addcmul_(broad, loose * (1 - held)).add_(colours).clamp_(0, 1)
 
     def _calmed(self, picture: Tensor, colours: Tensor) -> Tensor:
         """The change from those colours to that picture, adding no more contrast than is allowed.

@@ -17,16 +17,16 @@ from impasto.size import span
 
 _SAMPLES = 2048
 # Parts that are matched one by one would lose their order from dark to light, and so their shapes.
-_OWN_LIGHT = 0.3
+_OWN_LIGHT = 0.25
 # How much stays of the differences within one part, along each CIELAB axis.
-_OWN_DETAIL = 1, 0.6, 0.6
+_OWN_DETAIL = 1, 0.7, 0.7
 # A grey is picked as often as if it had this chroma. Stronger colours come more often.
 _GREY_CHROMA = 20
 # How far a colour may lie from the painting's, along each CIELAB axis, and count as that one.
 _NEAR = 20, 6, 6
 _SKIN_HUE = 10, 18
 # Steps and overlapping patches both dull a picture, so it starts with more contrast and chroma.
-_VIVID = 1.12
+_VIVID = 1.17
 
 
 def natural(sight: Sight, study: Study) -> Tensor:
@@ -36,10 +36,10 @@ def natural(sight: Sight, study: Study) -> Tensor:
     ink, colourful = _one_ink(paint, sight.lab[:, :1])
     # Colours can be mixed darker, but a pale pen could not have made a black mass.
     darkest = paint[0].min() / (2 + 2 * colourful)
-    light = darkest.lerp(paint[0].max().clamp(min=92), sight.lab[:, :1] / 100)
+    light = darkest.lerp(paint[0].max().clamp(min=92), (sight.lab[:, :1].relu() / 100) ** 0.93)
     # Painters model a face more firmly than a soft light does.
     shading = light - gaussian(light, span(size_of(light)) / 60)
-    light += sight.regions.face * shading / 5
+    light += sight.regions.face * shading / 4
     # Plain grey would look violet beside warm paint, so a grey photo's skin is warmed.
     lacking = 1 - _one_ink(sight.lab[0, :, ::4, ::4].flatten(1), light)[1]
     warmth = lacking * sight.regions.skin * paint.new_tensor(_SKIN_HUE).view(2, 1, 1)

@@ -19,7 +19,7 @@ _COLOUR_COSTS = 0.003, 0.009, 0.009
 # For anything but sky in a sky, and for a face anywhere but on one.
 _OUT_OF_PLACE_COST = 0.3
 # For paint that is rougher than the photo, by a factor of e.
-_ROUGH_COST = 0.05
+_ROUGH_COST = 0.03
 _TEMPERATURE = 0.04
 _ROUNDS = 8
 _RANK = 16

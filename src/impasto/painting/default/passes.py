@@ -8,8 +8,8 @@ from impasto.optimiser.loop import Schedule
 from impasto.options.painting import StyleOptions
 
 # Each ends at twice the composed size, where the default takes no steps.
-_QUICK = Plan(steps=(3, 10, 18, 0), rate=0.019, smoothing=0.1, palette_weight=0)
-_FINE = Plan(steps=(3, 14, 24, 8), rate=_QUICK.rate, smoothing=_QUICK.smoothing, palette_weight=0)
+_QUICK = Plan(steps=(4, 12, 18, 0), rate=0.019, smoothing=0.1, palette_weight=0)
+_FINE = Plan(steps=(4, 14, 22, 8), rate=_QUICK.rate, smoothing=_QUICK.smoothing, palette_weight=0)
 _FALL = 0.17
 
 

@@ -30,10 +30,12 @@ from impasto.runtime.context import Runtime
 
 _LAYER_WEIGHTS = {"marks": 0.7, "shapes": 0.3}
 # Beside the painting's weight of 1: the photo's where it is busy, and where its lines are held.
-_BUSY_CONTENT = 0.5
+_BUSY_CONTENT = 0.42
 _HELD_CONTENT = 0.4
 _GRAM_WEIGHT = 0.45
 _STEPS_PER_MATCH = 6
+# With none, a picture takes only the drabbest paint. With all, a plain wall takes scraps of things.
+_SPREAD = 0.35
 # The allowed contrast that earns a full step. Full steps would mottle what is to be plain.
 _FULL_CONTRAST = 0.04
 # The thin network has room for twice the side that VGG has.
@@ -72,7 +74,7 @@ class _Goal:
     def _match(self, features: Tensor, region: Region) -> tuple[Tensor, ...]:
         """The directions to take, the best fit that they allow, and their Gram matrix."""
         found = [
-            bank.nearest(as_rows(features).float(), (as_rows(wanted[..., *region]), offers))
+            bank.nearest(as_rows(features).float(), (as_rows(wanted[..., *region]), offers), _SPREAD)
             for bank, wanted, offers in self.searches
         ]
         directions = weighted_sum([F.normalize(rows) for rows in found], self.shares)

@@ -23,7 +23,7 @@ _KEYS = 1024
 # Beside the cosine of two features, these count in a match: that the places suit each other,
 _MEANING_WEIGHT = 0.65
 # that they are about as busy, each within its own picture,
-_BUSY_WEIGHT = 0.08
+_BUSY_WEIGHT = 0.06
 # that the paint is calm, if it is for plain skin,
 _SKIN_WEIGHT = 0.15
 # and chance, by which a seed gives another picture.

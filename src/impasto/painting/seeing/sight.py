@@ -33,10 +33,7 @@ class Sight:
         picture = resize(picture, size).clamp(0, 1)
         tokens = tokens_of(dino, picture, tokens_for(picture))
         lab, regions = to_lab(picture), regions_of(tokens, picture)
-        # A trunk or a mast is too thin for any token to see, but it is darker than the sky.
-        total, area = (gaussian(regions.sky * x, 16) for x in (lab[:, :1], 1))
-        bright = (2 - (total / (area + 1e-3) - lab[:, :1]) / _NEAR_COLOUR).clamp(0, 1)
-        return Sight(picture, lab, tokens, replace(regions, sky=regions.sky * bright))
+        return Sight(picture, lab, tokens, replace(regions, sky=_by_colour(regions.sky, lab)))
 
     def by_pixel(self, values: Tensor) -> Tensor:
         """A row for each token, as a map at a quarter of the size. Each pixel takes the mean of the
@@ -49,3 +46,11 @@ class Sight:
         # A token that straddles an outline speaks for neither side.
         trust = -((squares - keys**2).sum(1, keepdim=True) + 0.1).log()
         return as_map(soft_nearest(as_rows(traits), keys, values, trust), size).contiguous()
+
+
+def _by_colour(sky: Tensor, lab: Tensor) -> Tensor:
+    """Tokens stop short of what stands against a sky, and miss a mast in it. Colour does neither."""
+    near = gaussian(sky, 24)
+    gap = (gaussian(sky * lab, 24) / (near + 1e-4) - lab) / _NEAR_COLOUR
+    alike = (2 - 2 * gap.norm(dim=1, keepdim=True)).clamp(0, 1) * (8 * near).clamp(max=1)
+    return alike.maximum(sky * (2 - gap[:, :1]).clamp(0, 1))
