@@ -123,8 +123,8 @@ def test_abstraction_sets_the_passes():
 
     assert [steps(abstraction=x) for x in (0, 0.5, 1)] == [
         {1: 18},
-        {0.25: 4, 0.5: 12, 1: 18},
-        {0.25: 16, 0.5: 24, 1: 18},
+        {0.25: 3, 0.5: 10, 1: 18},
+        {0.25: 12, 0.5: 20, 1: 18},
     ]
     assert steps(fine=True, steps=8, scales=2) == {1: 6, 2: 2}
 

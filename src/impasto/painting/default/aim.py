@@ -16,7 +16,7 @@ from impasto.size import cells_of, span
 # At a likeness of 1, how much of its own colours each region keeps.
 _KEPT = {"skin": 1.12, "hair": 0.72, "animal": 0.76, "person": 0.55, "subject": 0.25}
 # Of a place that keeps all its colours, how firmly the lines are held if it is plain.
-_HELD_IF_PLAIN = 0.64
+_HELD_IF_PLAIN = 0.66
 # A place of the photo counts as half busy at this contrast, plus half that of its paint.
 _HALF_BUSY = 0.01
 # Painters set a thing off from its neighbours more firmly than a lens does.
@@ -24,7 +24,6 @@ _CLARITY = 0.6
 # The contrast that marks may add: as a multiple of their paint's, and more where the photo is busy.
 _ALLOWED_BY_PAINT = 2
 _ALLOWED_IF_BUSY = 0.12
-_UNDERPAINTER_SHARE = 0.7
 # How much of a pass's change to the broad colours is taken back; half as much where it is busy.
 _ANCHOR = 0.75
 
@@ -66,7 +65,7 @@ class Aim:
         """The colours, with the marks of a method that has `painted` them."""
         painted = match_colours(painted, Palette.of(self.colours), floor=RECOLOUR_FLOOR)
         marks = self._calmed(painted, self.colours)
-        return self.colours.addcmul(marks, _UNDERPAINTER_SHARE * (1 - self.held)).clamp_(0, 1)
+        return self.colours.addcmul(marks, (1 - self.held) / 2).clamp_(0, 1)
 
     def anchored(self, picture: Tensor) -> Tensor:
         """With its broad colours pulled back, since steps drift."""

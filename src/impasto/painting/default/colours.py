@@ -26,7 +26,7 @@ _GREY_CHROMA = 20
 _NEAR = 20, 6, 6
 _SKIN_HUE = 10, 18
 # Steps and overlapping patches both dull a picture, so it starts with more contrast and chroma.
-_VIVID = 1.17
+_VIVID = 1.12
 
 
 def natural(sight: Sight, study: Study) -> Tensor:
@@ -36,7 +36,7 @@ def natural(sight: Sight, study: Study) -> Tensor:
     ink, colourful = _one_ink(paint, sight.lab[:, :1])
     # Colours can be mixed darker, but a pale pen could not have made a black mass.
     darkest = paint[0].min() / (2 + 2 * colourful)
-    light = darkest.lerp(paint[0].max().clamp(min=92), (sight.lab[:, :1].relu() / 100) ** 0.93)
+    light = darkest.lerp(paint[0].max().clamp(min=92), sight.lab[:, :1] / 100)
     # Painters model a face more firmly than a soft light does.
     shading = light - gaussian(light, span(size_of(light)) / 60)
     light += sight.regions.face * shading / 4

@@ -12,14 +12,11 @@ from impasto.ops.statistics import as_map, as_rows
 from impasto.painting.seeing.sight import Sight
 from impasto.painting.seeing.study import Study
 from impasto.painting.seeing.tokens import meanings
-from impasto.size import Size
 
 # Costs are in units of the cosine between two tokens. These are for a unit of each CIELAB axis.
 _COLOUR_COSTS = 0.003, 0.009, 0.009
 # For anything but sky in a sky, and for a face anywhere but on one.
 _OUT_OF_PLACE_COST = 0.3
-# For paint that is rougher than the photo, by a factor of e.
-_ROUGH_COST = 0.03
 _TEMPERATURE = 0.04
 _ROUNDS = 8
 _RANK = 16
@@ -50,8 +47,6 @@ class Match:
         sought = own + (usable @ offered - own.mean(0)) / 2
         affinity = meanings(sight.tokens) @ meanings(study.tokens).T
         affinity -= _misfits(sight, study, sought, offered)
-        rough = _roughness(study.lab, there)
-        affinity -= _ROUGH_COST * (rough.T - _roughness(sight.lab, here)).clamp_min(0)
         price = torch.zeros_like(usable)
         for _ in range(_ROUNDS):
             plan = (affinity / _TEMPERATURE - price + usable.log()).softmax(1)
@@ -59,16 +54,12 @@ class Match:
         affinity -= _TEMPERATURE * price
         affinity -= affinity.mean(1, keepdim=True)
         offers = principal_axes(affinity, _RANK)
-        found = [plan @ offered, own, plan @ rough, affinity @ offers]
+        # A mean of inverses, so that an outline or two do not make smooth paint count as rough.
+        calm = as_rows(averaged(contrast_of(study.lab[:, :1] / 100) ** -2, there))
+        found = [plan @ offered, own, plan @ calm.log() / -2, affinity @ offers]
         colours, contrast, wants = sight.by_pixel(torch.cat(found, 1)).split([6, 1, _RANK], 1)
         usage = as_map(plan.mean(0), there)
         return Match(colours, contrast.exp(), usage, wants, as_map(offers, there))
-
-
-def _roughness(lab: Tensor, cells: Size) -> Tensor:
-    """As rows, the logarithm of each cell's contrast. It is a mean of inverses, so that an outline
-    or two do not make smooth paint count as rough."""
-    return as_rows(averaged(contrast_of(lab[:, :1] / 100) ** -2, cells)).log() / -2
 
 
 def _misfits(sight: Sight, study: Study, sought: Tensor, offered: Tensor) -> Tensor:

@@ -8,8 +8,8 @@ from impasto.optimiser.loop import Schedule
 from impasto.options.painting import StyleOptions
 
 # Each ends at twice the composed size, where the default takes no steps.
-_QUICK = Plan(steps=(4, 12, 18, 0), rate=0.019, smoothing=0.1, palette_weight=0)
-_FINE = Plan(steps=(4, 14, 22, 8), rate=_QUICK.rate, smoothing=_QUICK.smoothing, palette_weight=0)
+_QUICK = Plan(steps=(3, 10, 18, 0), rate=0.019, smoothing=0.1, palette_weight=0)
+_FINE = Plan(steps=(3, 12, 22, 8), rate=_QUICK.rate, smoothing=_QUICK.smoothing, palette_weight=0)
 _FALL = 0.17
 
 
@@ -33,7 +33,7 @@ def passes_for(options: StyleOptions, fine: bool) -> list[Pass]:
     rule = options["optimizer"] if fine and options["optimizer"] != "adam" else "local"
     weight = options["content_weight"] if fine else None
     content = 3 ** (1 - bold) * (1 if weight is None else weight / DEFAULT.content_weight)
-    passes = []
+    passes: list[Pass] = []
     for halvings, steps in enumerate(reversed(plan.steps), -1):
         if count := round(steps * bold ** max(0, halvings)):
             # The last doubling's patches are nearly right as they are.

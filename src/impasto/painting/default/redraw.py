@@ -25,21 +25,17 @@ from impasto.painting.default.aim import Aim
 from impasto.painting.default.passes import Pass
 from impasto.painting.default.samples import Samples, samples_of, wants
 from impasto.painting.seeing.study import Study
-from impasto.runtime.blocks import features_of
+from impasto.runtime.blocks import BLOCK, features_of
 from impasto.runtime.context import Runtime
 
-_LAYER_WEIGHTS = {"marks": 0.7, "shapes": 0.3}
-# Beside the painting's weight of 1: the photo's where it is busy, and where its lines are held.
-_BUSY_CONTENT = 0.42
-_HELD_CONTENT = 0.4
-_GRAM_WEIGHT = 0.45
+# Beside the nearest features' weight of 1: the photo's, where it is busy or held; and contrast's.
+_CONTENT_WEIGHT = 0.48
+_GRAM_WEIGHT = 0.55
 _STEPS_PER_MATCH = 6
 # With none, a picture takes only the drabbest paint. With all, a plain wall takes scraps of things.
 _SPREAD = 0.35
 # The allowed contrast that earns a full step. Full steps would mottle what is to be plain.
 _FULL_CONTRAST = 0.04
-# The thin network has room for twice the side that VGG has.
-_BLOCK = 1280
 
 
 @dataclass(frozen=True)
@@ -74,7 +70,9 @@ class _Goal:
     def _match(self, features: Tensor, region: Region) -> tuple[Tensor, ...]:
         """The directions to take, the best fit that they allow, and their Gram matrix."""
         found = [
-            bank.nearest(as_rows(features).float(), (as_rows(wanted[..., *region]), offers), _SPREAD)
+            bank.nearest(
+                as_rows(features).float(), (as_rows(wanted[..., *region]), offers), _SPREAD
+            )
             for bank, wanted, offers in self.searches
         ]
         directions = weighted_sum([F.normalize(rows) for rows in found], self.shares)
@@ -94,14 +92,14 @@ class Redraw:
     def __call__(
         self, picture: Tensor, aim: Aim, one: Pass, options: StyleOptions, on_step: OnStep
     ) -> Tensor:
-        goals = self._goals(aim, one, picture, torch.Generator().manual_seed(options["seed"]))
+        goals = self._goals(aim, one, picture)
         # At small sizes a painting is soft, and its contrast would blur the photo's shapes.
         gram_weight = _GRAM_WEIGHT * (one.zoom >= 1)
         terms = [
-            Term(layer, _LAYER_WEIGHTS[layer], goal.sums, partial(goal.loss, gram_weight))
+            Term(layer, 1 / len(goals), goal.sums, partial(goal.loss, gram_weight))
             for layer, goal in goals.items()
         ]
-        thin, block = self.runtime.thin(), options["tile"] or _BLOCK
+        thin, block = self.runtime.thin(), options["tile"] or 2 * BLOCK
         objective = Objective(thin, terms, lambda x: one.smoothing * total_variation(x)[0], block)
         freedom = (aim.allowed / _FULL_CONTRAST + aim.busy / 2).clamp_(max=1)
         if one.zoom < 1:  # So broad a mark would be a blotch on a face.
@@ -117,17 +115,15 @@ class Redraw:
 
         return aim.anchored(optimise(picture, objective, schedule, stepped))
 
-    def _goals(
-        self, aim: Aim, one: Pass, picture: Tensor, generator: torch.Generator
-    ) -> dict[str, _Goal]:
+    def _goals(self, aim: Aim, one: Pass, picture: Tensor) -> dict[str, _Goal]:
         thin, zoom, goals = self.runtime.thin(), one.zoom * self.style_scale, {}
         if zoom not in self._samples:
             self._samples[zoom] = [samples_of(study, zoom, thin) for study in self.studies]
-        weights = one.content * _BUSY_CONTENT * aim.busy + _HELD_CONTENT * aim.held
+        weights = _CONTENT_WEIGHT * (one.content * aim.busy + aim.held)
         for layer, own in features_of(thin, resize(aim.colours, size_of(picture)), STRIDES).items():
             cells = size_of(own)
             searches = [
-                (found[layer].bank, wants(aim, match, cells), found[layer].offers(match, generator))
+                (found[layer].bank, wants(aim, match, cells), found[layer].offers(match))
                 for found, match in zip(self._samples[zoom], aim.scene.matches, strict=True)
             ]
             content = F.normalize(own.float()) * averaged(weights, cells)

@@ -23,11 +23,9 @@ _KEYS = 1024
 # Beside the cosine of two features, these count in a match: that the places suit each other,
 _MEANING_WEIGHT = 0.65
 # that they are about as busy, each within its own picture,
-_BUSY_WEIGHT = 0.06
-# that the paint is calm, if it is for plain skin,
+_BUSY_WEIGHT = 0.08
+# and that the paint is calm, if it is for plain skin.
 _SKIN_WEIGHT = 0.15
-# and chance, by which a seed gives another picture.
-_CHANCE_WEIGHT = 0.02
 
 
 @dataclass(frozen=True)
@@ -38,12 +36,10 @@ class Samples:
     busy: Tensor
     """Each one's rank among them, from 0 for the calmest to 1."""
 
-    def offers(self, match: Match, generator: torch.Generator) -> Tensor:
+    def offers(self, match: Match) -> Tensor:
         """A row for each, whose product with a place's `wants` is added to their cosine."""
         suits = F.grid_sample(match.offers, self.places[None, None], "bilinear", "border", False)
-        chance = torch.randn(len(self.busy), 1, generator=generator).to(self.busy)
-        own = _CHANCE_WEIGHT * chance - _BUSY_WEIGHT * self.busy**2
-        return torch.cat([as_rows(suits), self.busy, own], 1)
+        return torch.cat([as_rows(suits), self.busy, -_BUSY_WEIGHT * self.busy**2], 1)
 
 
 def wants(aim: Aim, match: Match, cells: Size) -> Tensor:

@@ -49,8 +49,8 @@ class Sight:
 
 
 def _by_colour(sky: Tensor, lab: Tensor) -> Tensor:
-    """Tokens stop short of what stands against a sky, and miss a mast in it. Colour does neither."""
+    """Tokens stop short of what stands against a sky, and miss a mast in it. Colour does not."""
     near = gaussian(sky, 24)
     gap = (gaussian(sky * lab, 24) / (near + 1e-4) - lab) / _NEAR_COLOUR
-    alike = (2 - 2 * gap.norm(dim=1, keepdim=True)).clamp(0, 1) * (8 * near).clamp(max=1)
+    alike: Tensor = (2 - 2 * gap.norm(dim=1, keepdim=True)).clamp(0, 1) * (8 * near).clamp(max=1)
     return alike.maximum(sky * (2 - gap[:, :1]).clamp(0, 1))

@@ -39,8 +39,6 @@ _LEVELS = {
 _PULL = 0.7
 # What the patches' new detail gains, since overlaps dull it.
 _CRISP = 0.2
-# What the photo's detail gains, since paint is firmer than a lens.
-_LINE_GAIN = 1.15
 # The contrast at which the photo half counts as having an edge.
 _EDGE = 6 / 255
 # The photo's share in an edge's new detail: anywhere, and where its lines are held.
@@ -137,7 +135,7 @@ def _laid(
         broad = gaussian(under - small, 0.8).mul_(_PULL / scale**0.3).sub_(small, alpha=crisp)
         laid *= 1 + crisp
         if lines and shares is not None:
-            light = _LINE_GAIN * lines[0][:, :, 2 * rows.read.start : 2 * rows.read.stop]
+            light = lines[0][:, :, 2 * rows.read.start : 2 * rows.read.stop]
             share = with_height(shares, height, rows.read)
             broad.lerp_(under - halve(light), share)
             laid.lerp_(light.expand_as(laid), F.interpolate(share, size, mode="bilinear"))
