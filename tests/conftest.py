@@ -2,7 +2,7 @@ import faulthandler
 import os
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pkgutil import resolve_name
 
@@ -16,6 +16,7 @@ from impasto.cli import main
 from impasto.errors import WeightsError
 from impasto.networks.dino import tensor_shapes as dino_shapes
 from impasto.networks.vgg import tensor_shapes as vgg_shapes
+from impasto.painting.default import passes
 from impasto.progress import ignore
 from impasto.weights.backbone import DINO, load_vgg
 from impasto.weights.hub import fetched
@@ -118,3 +119,9 @@ def small_styles(monkeypatch):
 def photo(tmp_path):
     sample_photo().save(tmp_path / "photo.png")
     return tmp_path / "photo.png"
+
+
+@pytest.fixture
+def few_steps(monkeypatch):
+    """For tests of the default that do not turn on how well it redraws."""
+    monkeypatch.setattr(passes, "_QUICK", replace(passes._QUICK, steps=(1, 1, 2, 0)))

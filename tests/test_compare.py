@@ -16,6 +16,8 @@ from impasto.media.pictures.sheets import columns_for, draw_sheet
 from impasto.painting.seeing.sight import Sight
 from impasto.samples import EXAMPLES, PAINTINGS, PHOTOS
 
+pytestmark = pytest.mark.usefixtures("few_steps")
+
 # A broad brush composes at a small size, which is quick.
 QUICK = ["--brush", 6]
 

@@ -51,6 +51,7 @@ def test_skin_keeps_its_tone_unless_likeness_is_0(sitter, shade):
     assert firm <= usual + 0.5 < 8 < 15 < free
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_under_one_ink_people_keep_only_their_lightness(sitter):
     result = impasto.paint(sitter, small(CHURCH).convert("L"), abstraction=0)
     assert np.ptp(levels(result), axis=2).max() <= 2
@@ -88,6 +89,7 @@ def test_abstraction_goes_further_and_further(quick):
     assert 0.5 < distances[0] < distances[1] < distances[2]
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_a_painters_call_takes_what_prepare_does_and_keeps_nothing(quick):
     photo, chosen = sample_photo(), {"seed": 7, "abstraction": 0.3, "likeness": 0.2}
     before, varied = quick(photo), quick(photo, **chosen)
@@ -99,6 +101,7 @@ def test_a_painters_call_takes_what_prepare_does_and_keeps_nothing(quick):
 
 
 @pytest.mark.parametrize("size", [(1500, 1000), (2400, 300)])
+@pytest.mark.usefixtures("few_steps")
 def test_a_print_is_its_preview_with_finer_strokes(default, size):
     photo = sample_photo(size)
     large, *previews = (default(photo, size=side, abstraction=0) for side in (None, 384, 1024))
@@ -117,17 +120,20 @@ def test_a_broader_brush_leaves_less_of_the_photos_detail(quick):
 
 
 @pytest.mark.parametrize("size", [(6000, 1), (2, 3000)])
+@pytest.mark.usefixtures("few_steps")
 def test_a_sliver_of_a_photo_is_painted(quick, size):
     result = quick(sample_photo(size), abstraction=0.1)
     assert result.size == size and gap(result, sample_photo(size)) > 5
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_strips_change_nothing(quick, monkeypatch):
     whole = quick(sample_photo(), size=401)
     monkeypatch.setattr(strokes, "STRIP_PIXELS", 1)
     assert np.abs(levels(quick(sample_photo(), size=401)) - levels(whole)).max() <= 1
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_a_mask_only_chooses_among_the_same_strokes(quick):
     mask = Image.new("L", (400, 282))
     mask.paste(255, (0, 100, 400, 150))
@@ -145,6 +151,7 @@ def test_the_paintings_own_strokes_are_carried():
     assert power[6:12, 20:27].sum() / power.sum() > 0.1
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_a_painting_with_itself_or_with_a_trace_of_another_is_that_painting(quick):
     church, photo = small(CHURCH), sample_photo()
     assert gap(impasto.paint(photo, [church, church.copy()], device="cpu"), quick(photo)) == 0
@@ -167,6 +174,7 @@ def test_too_many_paintings_are_refused_before_any_is_read():
 
 
 @pytest.mark.parametrize("size", [(1, 1), (9000, 1), (9, 1500)])
+@pytest.mark.usefixtures("few_steps")
 def test_a_flat_or_thin_painting_gives_its_hue(size):
     painting = Image.new("RGB", size, (200, 60, 30))
     result = impasto.paint(sample_photo((100, 20), "rocket"), painting, likeness=0)
@@ -214,6 +222,7 @@ def test_a_lake_keeps_its_hue_where_the_paintings_darks_are_green():
 
 
 @pytest.mark.parametrize("method", ["meta", "gatys", "adain", "swap"])
+@pytest.mark.usefixtures("few_steps")
 def test_which_methods_have_patches_by_default(method):
     def paint(patches):
         steps = 1 if method in ("gatys", "swap") else None
@@ -226,6 +235,7 @@ def test_which_methods_have_patches_by_default(method):
     assert gap(on, off) > 3
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_the_painting_is_studied_once_and_the_work_is_reported(monkeypatch):
     made, heard, study = [], [], Study.of
     monkeypatch.setattr(Study, "of", lambda *given: made.append(1) or study(*given))
@@ -250,6 +260,7 @@ def test_what_needs_patches_is_refused_without_them(style_file, photo, option):
             impasto.paint(photo, CHURCH, patches=False, **option)
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_a_folder_knows_how_it_was_painted(cli, photo, tmp_path):
     (tmp_path / "in").mkdir()
     photo.rename(tmp_path / "in/a.png")
@@ -294,6 +305,7 @@ def test_bad_style_masks():
         impasto.prepare(PAINTINGS / "harvest.jpg", style_mask="faces")
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_a_frame_and_a_wall_are_not_paint():
     wall, painting = Image.new("RGB", (480, 400), "#d8cfc4"), Image.open(CAFE).resize((200, 250))
     ImageDraw.Draw(wall).rectangle((120, 55, 360, 345), "#6b4a1f", "#3a2810", 5)
@@ -307,6 +319,7 @@ def test_a_frame_and_a_wall_are_not_paint():
     assert (colour(framed) - colour(bare)).norm() < 8
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_a_small_painting_gets_one_notice(caplog):
     painter = impasto.prepare(small(CHURCH), abstraction=0)
     painter(sample_photo(), size=240)

@@ -13,9 +13,11 @@ from impasto.errors import OptionError
 from impasto.ops import resample
 from impasto.runtime import context
 from impasto.runtime.context import Runtime
-from impasto.runtime.devices import pick_device
+from impasto.runtime.devices import has_fast_bfloat16, pick_device
 from impasto.samples import PAINTINGS
 from impasto.training.workers import join_workers
+
+pytestmark = pytest.mark.usefixtures("few_steps")
 
 MPS = torch.device("mps")
 
@@ -121,3 +123,10 @@ def test_every_stage_keeps_to_its_device(monkeypatch, options):
     monkeypatch.undo()
     here = impasto.paint(photo, styles, precision="float32", **options)
     assert gap(result, here) < 1
+
+
+def test_bfloat16_is_not_chosen_where_onednn_would_imitate_it(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    for allowed in (True, False):
+        monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda x=allowed: x)
+        assert has_fast_bfloat16(torch.device("cpu")) == allowed

@@ -17,6 +17,8 @@ import impasto
 from impasto.losses import ContentLoss, StyleLoss
 from impasto.runtime.context import Runtime
 
+pytestmark = pytest.mark.usefixtures("few_steps")
+
 FORKING = """
 import multiprocessing, sys, numpy, torch, impasto
 torch.set_num_threads(2)

@@ -8,6 +8,8 @@ from impasto.errors import OptionError, PictureError
 from impasto.media.pictures.masks import read_masks
 from impasto.runtime import tiling
 
+pytestmark = pytest.mark.usefixtures("few_steps")
+
 SIZE = (120, 40)
 
 

@@ -14,6 +14,8 @@ from impasto.painting.seeing.masks import named_mask
 from impasto.painting.seeing.matting import matte
 from impasto.runtime.context import Runtime
 
+pytestmark = pytest.mark.usefixtures("few_steps")
+
 
 def masks_of(image, *names, required=True):
     dino = Runtime(CPU).dino()

@@ -13,6 +13,8 @@ from impasto.options.painting import parse_options
 from impasto.painting.seeing.crop import crop_around
 from impasto.painting.seeing.regions import NAMES, Regions
 
+pytestmark = pytest.mark.usefixtures("few_steps")
+
 
 @pytest.mark.parametrize(
     ("size", "dpi", "photo", "printed", "covering"),

@@ -23,6 +23,8 @@ from impasto.video.draw import Layer, Texture, drawn
 from impasto.video.fades import find_fades
 from impasto.video.grid import Grid
 
+pytestmark = pytest.mark.usefixtures("few_steps")
+
 SCENE = sample_photo((300, 128))
 RATE, GREEN = 10, (0, 255, 0)
 

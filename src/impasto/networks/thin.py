@@ -1,4 +1,4 @@
-"""A thin imitation of VGG-16, through which a step of optimisation costs a twentieth as much."""
+"""A thin imitation of VGG-16, through which a step of optimisation costs far less."""
 
 from collections.abc import Collection
 
