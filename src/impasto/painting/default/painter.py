@@ -30,8 +30,8 @@ from impasto.size import cells_of, scaled
 
 # How far each doubling's broad tones are pulled back to the preview's.
 _PINNED = 0.5
-# With any of these, `-m gatys` optimises through VGG itself, and that picture is redrawn.
-_OF_VGG = {"preset", "init", "backbone", "content_layers", "style_layers", "style_loss"}
+# With any of these, or VGG-19, `-m gatys` optimises through VGG, and that picture is redrawn.
+_OF_VGG = {"preset", "init", "content_layers", "style_layers", "style_loss"}
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,7 @@ class DefaultPainter(StylePainter):
     ) -> DefaultPainter:
         blend = StyleBlend([study.for_method() for study in studies], shares)
         fine = options["method"] == "gatys" and not _OF_VGG & changed_options(options).keys()
+        fine = fine and runtime.vgg().name == "vgg16"
         redraw = Redraw(studies, shares, runtime, options["style_scale"] if fine else 1)
         chosen: FileOptions = {**options, "method": "meta"} if fine else options
         prepare = prepare_underpainter if chosen["method"] == "meta" else PREPARE[chosen["method"]]
