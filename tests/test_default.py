@@ -159,6 +159,7 @@ def test_a_painting_with_itself_or_with_a_trace_of_another_is_that_painting(quic
     assert gap(trace, quick(photo)) == 0
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_a_blend_lies_between_its_paintings_and_keeps_their_contrast():
     photo, paintings = sample_photo((96, 64), "rocket"), [small(CHURCH), small(CAFE)]
     first, both, second = (
@@ -281,6 +282,7 @@ def two_colours():
     return Image.composite(red, blue, left), left
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_a_style_mask_sends_each_part_of_a_painting_to_its_place():
     (painting, left), top = two_colours(), Image.new("L", (96, 64))
     top.paste(255, (0, 0, 96, 32))

@@ -17,8 +17,6 @@ from impasto.runtime.devices import has_fast_bfloat16, pick_device
 from impasto.samples import PAINTINGS
 from impasto.training.workers import join_workers
 
-pytestmark = pytest.mark.usefixtures("few_steps")
-
 MPS = torch.device("mps")
 
 

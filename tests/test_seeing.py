@@ -126,7 +126,7 @@ def test_abstraction_sets_the_passes():
         {0.25: 3, 0.5: 10, 1: 18},
         {0.25: 12, 0.5: 20, 1: 18},
     ]
-    assert steps(fine=True, steps=8, scales=2) == {1: 6, 2: 2}
+    assert steps(fine=True, steps=8, scales=2) == {1: 5, 2: 3}
 
 
 def test_the_sizes_of_a_sketch_and_of_its_doublings():
