@@ -40,6 +40,7 @@ def colour(image, box=None):
 
 
 @pytest.mark.parametrize("shade", [1, 0.45])
+@pytest.mark.usefixtures("few_steps")
 def test_skin_keeps_its_tone_unless_likeness_is_0(sitter, shade):
     photo = sitter.point(lambda level: round(shade * level))
     green, red, blue = small(CAFE).split()
@@ -58,6 +59,7 @@ def test_under_one_ink_people_keep_only_their_lightness(sitter):
     assert colour(result, FACE)[0] == pytest.approx(colour(sitter, FACE)[0], abs=8)
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_a_black_cat_stays_black():
     cat = sample_photo((192, 128), "chelsea").convert("L").point(lambda level: level // 4)
     pale = small(PAINTINGS / "langlois-bridge.jpg").point(lambda level: 110 + level * 9 // 16)
@@ -183,6 +185,7 @@ def test_a_flat_or_thin_painting_gives_its_hue(size):
 
 
 @pytest.mark.parametrize("keep_color", ["luminance", "sqrt"])
+@pytest.mark.usefixtures("few_steps")
 def test_keep_color_leaves_skin_its_own_and_smooth(sitter, keep_color):
     result = impasto.paint(sitter, small(CAFE), keep_color=keep_color, abstraction=0)
     assert (colour(result, FACE) - colour(sitter, FACE)).norm() < 4

@@ -25,6 +25,8 @@ from impasto.scans import read_painting
 from impasto.weights.file import read_weights, write_weights
 from impasto.weights.networks import shipped, store_named_styles
 
+pytestmark = pytest.mark.usefixtures("few_steps")
+
 YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
 
 

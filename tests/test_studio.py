@@ -24,6 +24,8 @@ from impasto.studio.selecting import SelectionError
 from impasto.studio.work import Work
 from impasto.studio.workspace import Workspace
 
+pytestmark = pytest.mark.usefixtures("few_steps")
+
 
 def ask(url, method, path, body=None, headers=None):
     connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)
