@@ -1,6 +1,6 @@
 """How many steps are taken at each size: by the default, and by `-m gatys`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from impasto.methods.gatys import DEFAULT
 from impasto.methods.optimising import Plan
@@ -9,7 +9,7 @@ from impasto.options.painting import StyleOptions
 
 # Each ends at twice the composed size, where the default takes no steps.
 _QUICK = Plan(steps=(3, 10, 18, 0), rate=0.019, smoothing=0.1, palette_weight=0)
-_FINE = Plan(steps=(3, 12, 22, 8), rate=_QUICK.rate, smoothing=_QUICK.smoothing, palette_weight=0)
+_FINE = replace(_QUICK, steps=(3, 12, 22, 8))
 _FALL = 0.17
 
 

@@ -1,4 +1,4 @@
-"""Some of a painting's features at one size, and the search for those that suit a picture."""
+"""Some of a painting's features at one size, and what counts in a match with them."""
 
 from dataclasses import dataclass
 
